@@ -37,7 +37,7 @@ async function main(): Promise<void> {
   const rows: Record<string, unknown> = {};
   for (const [name, subject] of subjects) rows[name] = await timeEditing(subject, Number(values.runs));
   if (subjects.length > 0) console.table(rows);
-  if (wants("kernels")) console.table({ "100 kernels": await ownWork(100), "1,000 kernels": await ownWork(1000) });
+  if (wants("kernels")) console.table(await ownWork(Number(values.runs)));
   if (wants("files")) console.table({ "50 files": await fiftyFiles() });
   if (wants("repository")) console.table({ "50 files": await coldCheck(50), "500 files": await coldCheck(500) });
 }

@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { startServer } from "../test/support/lsp";
 import { cli, cliPath, makeProject } from "../test/support/project";
 import { elapsedMs, emptyCache, median, nvccMs, TARGET, usageOf } from "./measure";
-import { manyKernels } from "./sources";
+import { manyKernels, variedKernels } from "./sources";
 
 const settings = { targets: [TARGET] };
 
@@ -16,20 +16,34 @@ const folderOf = (count: number): Record<string, string> =>
     Array.from({ length: count }, (_, index) => [`k${index}.cu`, manyKernels(4).replaceAll("scale", `s${index}_`)]),
   );
 
-export async function ownWork(kernels: number): Promise<Record<string, number>> {
-  const server = await startServer(makeProject({ "k.cu": manyKernels(kernels) }), { settings, env: emptyCache() });
+async function firstOpen(text: string) {
+  const server = await startServer(makeProject({ "k.cu": text }), { settings, env: emptyCache() });
   const before = usageOf(server.child.pid);
   await server.open("k.cu");
   await server.settled("k.cu");
-  const { ownCpuMs, compilerCpuMs, peakMb } = usageOf(server.child.pid);
+  const { state, reason } = server.status("k.cu");
+  const usage = usageOf(server.child.pid);
   await server.stop();
-  const own = ownCpuMs - before.ownCpuMs;
-  return {
-    "own CPU, ms": own,
-    "compiler's CPU, ms": compilerCpuMs,
-    share: Number((own / compilerCpuMs).toFixed(3)),
-    "peak, MB": peakMb,
-  };
+  if (state !== "up-to-date") throw new Error(`The file was not checked: ${reason}`);
+  return { ...usage, ownCpuMs: usage.ownCpuMs - before.ownCpuMs };
+}
+
+/** The CPU time of all the server's threads, from opening a file to its last finding. */
+export async function ownWork(runs: number): Promise<Record<string, Record<string, number>>> {
+  const rows: Record<string, Record<string, number>> = {};
+  for (const [kind, sourceOf] of Object.entries({ alike: manyKernels, varied: variedKernels })) {
+    for (const count of [250, 500, 1000]) {
+      const usages: Awaited<ReturnType<typeof firstOpen>>[] = [];
+      while (usages.length < runs) usages.push(await firstOpen(sourceOf(count)));
+      rows[`${count} ${kind} kernels`] = {
+        "own CPU, ms": median(usages.map(({ ownCpuMs }) => ownCpuMs)),
+        "compilers' CPU, ms": median(usages.map(({ compilerCpuMs }) => compilerCpuMs)),
+        share: Number(median(usages.map(({ ownCpuMs, compilerCpuMs }) => ownCpuMs / compilerCpuMs)).toFixed(3)),
+        "peak, MB": median(usages.map(({ peakMb }) => peakMb)),
+      };
+    }
+  }
+  return rows;
 }
 
 export async function fiftyFiles(): Promise<Record<string, number>> {

@@ -28,6 +28,35 @@ export const manyKernels = (count: number): string =>
 void runScale${index}(const float* in, float* out, int n) { scale${index}<<<(n + 255) / 256, 256>>>(in, out, n); }`,
   );
 
+const BODIES: ((step: number) => string)[] = [
+  (step) => `int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = in[i + ${step}] - in[i];`,
+  (step) => `__shared__ float tile[${256 + step}];
+  for (int i = threadIdx.x; i < ${256 + step}; i += 256) tile[i] = in[blockIdx.x * 256 + i];
+  __syncthreads();
+  out[blockIdx.x * 256 + threadIdx.x] = tile[threadIdx.x] + tile[threadIdx.x + ${step}];`,
+  (step) => `int row = blockIdx.x * ${step} + threadIdx.x / 32;
+  if (row < n) out[row * 32 + threadIdx.x % 32] = in[(row + ${step}) * n + threadIdx.x % 32];`,
+  (step) => `__shared__ float sums[256];
+  sums[threadIdx.x] = in[blockIdx.x * ${256 * step} + threadIdx.x];
+  __syncthreads();
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
+    __syncthreads();
+  }
+  if (threadIdx.x == 0) atomicAdd(out + ${step}, sums[0]);`,
+];
+
+/** Four kinds of kernel, each with constants of its own in its indexes, so that no two are alike. */
+export const variedKernels = (count: number): string =>
+  times(
+    count,
+    (index) => `__global__ void step${index}(const float* in, float* out, int n) {
+  ${BODIES[index % BODIES.length]?.(8 + index)}
+}
+void runStep${index}(const float* in, float* out, int n) { step${index}<<<${index + 2}, 256>>>(in, out, n); }`,
+  );
+
 /** A register-tiled matrix product. */
 const product = (name: string): string => `template <int ROWS, int COLUMNS>
 __global__ void ${name}(const float* a, const float* b, float* c, int n) {
