@@ -5,7 +5,7 @@ import { bankCost, waysOf } from "../../server/src/read/access/costs";
 import { findRaces } from "../../server/src/read/access/races";
 import { measureRequests } from "../../server/src/read/access/requests";
 import { findAssignment } from "../../server/src/read/access/statements";
-import { traceOf } from "../../server/src/read/access/trace";
+import { traceKernel } from "../../server/src/read/access/trace";
 import { readUpdate } from "../../server/src/read/access/updates";
 import { readInstructions } from "../../server/src/read/ptx/instructions";
 import { readPtx } from "../../server/src/read/ptx/module";
@@ -153,9 +153,9 @@ suite("PTX instructions", () => {
     fc.assert(
       fc.property(fc.array(statement, { maxLength: 40, size: "max" }), (statements) => {
         const [module, entry] = kernelOf([start, ...statements].join("\n\t"));
-        const trace = traceOf(module, entry);
+        const trace = traceKernel(module, entry);
         if (typeof trace === "string") return assert.equal(trace, "too-tangled");
-        for (const { cost } of measureRequests(module, trace, shape, "sm_90").outcomes.values())
+        for (const { cost } of measureRequests(trace, shape, "sm_90").outcomes.values())
           assert.ok(!cost || cost.taken >= cost.needed);
         for (const { writer } of findRaces(trace, shape, false).races) assert.equal(writer.access.space, "global");
       }),
@@ -164,18 +164,13 @@ suite("PTX instructions", () => {
   });
 
   test("past the limit are refused", () => {
-    assert.equal(traceOf(...kernelOf("add.s32 %r1, %r1, 1;\n".repeat(40_001))), "too-large");
+    assert.equal(traceKernel(...kernelOf("add.s32 %r1, %r1, 1;\n".repeat(40_001))), "too-large");
   });
 
   test("in a chain of any length are evaluated without overflowing the stack", () => {
     const chain = "xor.b32 %r1, %r1, %tid.x;\n".repeat(30_000);
     const [module, entry] = kernelOf(`mov.u32 %r1, 0;\n${chain}ld.shared.u32 %r2, [%r1];`);
-    const { outcomes } = measureRequests(
-      module,
-      traceOf(module, entry),
-      { grid: [1, 1, 1], block: [32, 1, 1] },
-      "sm_90",
-    );
+    const { outcomes } = measureRequests(traceKernel(module, entry), { grid: [1, 1, 1], block: [32, 1, 1] }, "sm_90");
     assert.deepEqual([...outcomes.values()], ["unknown"]);
   });
 });

@@ -24,8 +24,13 @@ function toLaunch({ symbol, sizes, guard, attributes }: TracedLaunch, syntax: La
   const dims = (start: number): Dim3 => [sizes[start] ?? null, sizes[start + 1] ?? null, sizes[start + 2] ?? null];
   const valuesOf = (wanted: number): (number | null)[] =>
     attributes.filter(({ attribute }) => (attribute ?? wanted) === wanted).map(({ value }) => value);
+  const { place, kernelPlace, gridPlace, blockPlace, sharedPlace } = syntax;
   return {
-    ...syntax,
+    place,
+    kernelPlace,
+    gridPlace,
+    blockPlace,
+    sharedPlace,
     symbol,
     grid: dims(0),
     block: dims(3),
@@ -51,16 +56,17 @@ function placeLaunches(trace: HostTrace, sources: Source[]): Launch[] {
     .flatMap((traced) => {
       const site = trace.sites[traced.site];
       const syntax = site && places.get(site);
-      return syntax ? [{ launch: toLaunch(traced, syntax), caller: callerName(traced) }] : [];
+      return syntax ? [{ launch: toLaunch(traced, syntax), traced }] : [];
     });
   return [...groupBy(placed, ({ launch }) => placeKey(launch.place)).values()].flatMap((here) => {
-    const hasSeveralCallers = new Set(here.map(({ caller }) => caller)).size > 1;
+    if (here.length === 1) return here[0].launch;
+    const hasSeveralCallers = new Set(here.map(({ traced }) => callerName(traced))).size > 1;
     const variants = groupBy(here, ({ launch: { symbol, grid, block, dynamicSharedBytes, cluster, optInBytes } }) =>
       JSON.stringify([symbol, grid, block, dynamicSharedBytes, cluster, optInBytes]),
     );
-    return [...variants.values()].map(([{ launch, caller }]) => ({
+    return [...variants.values()].map(([{ launch, traced }]) => ({
       ...launch,
-      caller: hasSeveralCallers && variants.size > 1 ? caller : undefined,
+      caller: hasSeveralCallers && variants.size > 1 ? callerName(traced) : undefined,
     }));
   });
 }

@@ -15,7 +15,7 @@ export const uncompiledKernels = memoize((all: readonly Facts[]) => {
   if (!isAssembled) return [];
   const places = all.flatMap(({ instances }) => instances.map(({ kernel }) => kernel.place));
   const lines = new Set(places.filter(({ file }) => file === source.file).map(({ line }) => line));
-  return writtenKernels(source).filter(({ place }) => !lines.has(place.line));
+  return writtenKernels(source, lines);
 });
 
 export function uncompiledNote(all: readonly Facts[]): string | undefined {

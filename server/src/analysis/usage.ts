@@ -4,7 +4,7 @@ import { limitsOf } from "../gpu/limits";
 import type { Build } from "../read/build";
 import { errorsIn } from "../read/log/errors";
 import type { CompilerLog, LogEntry, LogFunction } from "../read/log/events";
-import type { PtxFunction, PtxModule } from "../read/ptx/module";
+import { type PtxFunction, type PtxModule, symbolsReachedFrom } from "../read/ptx/module";
 import { kernelName } from "../read/symbols";
 import type { Code, Instance } from "../rules/facts";
 import { listed } from "../rules/wording";
@@ -51,7 +51,7 @@ function whyProvisional(build: Build, absent: string[], isLinked: boolean): stri
   return build.isRelocatable && !isLinked && "the device link, which settles them under `-rdc`, did not finish";
 }
 
-/** Returns the figures of an entry, given the symbols that it reaches. */
+/** Returns a function that gives the figures of an entry. */
 export function figureFinder(assembly: Assembly) {
   const { build, code, module, assembled, linked } = assembly;
   const linkedUsage = new Map(linked?.entries.map(({ symbol, usage }) => [symbol, usage]));
@@ -59,22 +59,22 @@ export function figureFinder(assembly: Assembly) {
   const printsApart = build.isDebug || build.isRelocatable;
   const spillingApart = printsApart ? assembled.functions.filter(spills) : [];
   const hasLinked = errorsIn(linked?.problems ?? []).every(({ kind }) => kind !== "other");
+  const elsewhere = new Set([...module.externs].filter((name) => !module.functions.has(name) && !PROVIDED.test(name)));
 
-  return (logged: LogEntry, entry: PtxFunction, reached: Set<string>): Figures => {
+  return (logged: LogEntry, entry: PtxFunction): Figures => {
     const final = linkedUsage.get(entry.symbol);
     const usage = final
       ? { ...final, spillStoreBytes: logged.usage.spillStoreBytes, spillLoadBytes: logged.usage.spillLoadBytes }
       : logged.usage;
     if (code.kind === "limits-only") return limitsOnly(assembly, { ...logged, usage }, entry);
 
+    const reached = spillingApart.length + elsewhere.size > 0 ? symbolsReachedFrom(module, entry) : new Set<string>();
     const spillingCallees = printsApart
       ? spillingApart.filter(({ symbol }) => reached.has(symbol))
       : logged.followers.filter(spills);
     const total = (key: "spillStoreBytes" | "spillLoadBytes"): number =>
       spillingCallees.reduce((sum, callee) => sum + callee[key], usage[key] ?? 0);
-    const absent = [...reached].filter(
-      (name) => module.externs.has(name) && !module.functions.has(name) && !PROVIDED.test(name),
-    );
+    const absent = [...reached].filter((name) => elsewhere.has(name));
     const why = whyProvisional(build, absent, final !== undefined && hasLinked);
     const caveats = [
       why && `The figures are provisional: ${why}.`,

@@ -40,7 +40,8 @@ function capsOf(limits: Limits, needs: KernelNeeds, { blockThreads, dynamicShare
 }
 
 /** The module without the kernels that this one does not launch, which ptxas would only spend time on. */
-function withoutOtherKernels(module: PtxModule, reached: Set<string>, entry: PtxFunction): string {
+function withoutOtherKernels(module: PtxModule, entry: PtxFunction): string {
+  const reached = symbolsReachedFrom(module, entry);
   const others = [...module.functions.values()].filter((f) => f.isEntry && f !== entry && !reached.has(f.symbol));
   let kept = "";
   let offset = 0;
@@ -66,9 +67,8 @@ export async function whatIf(job: Job, facts: Facts, instance: Instance, block: 
   const needs = needsOf(instance);
   if (!limits || !code || !module || !entry || !needs) return [];
   const { blockThreads, dynamicSharedBytes } = block;
-  const reached = symbolsReachedFrom(module, entry);
   // Debug information, and the device link, name every kernel.
-  const text = build.isDebug || build.isRelocatable ? module.text : withoutOtherKernels(module, reached, entry);
+  const text = build.isDebug || build.isRelocatable ? module.text : withoutOtherKernels(module, entry);
   const source = facts.source(kernel.place.file);
   const clusterBound = kernel.launchBounds?.arguments[2];
   const rest = source && clusterBound ? [textAt(source, clusterBound)] : [];
@@ -81,7 +81,7 @@ export async function whatIf(job: Job, facts: Facts, instance: Instance, block: 
     const problems = [assembled, linked].flatMap((log) => errorsIn(log?.problems ?? []));
     if (!assembled || !logged || problems.some(({ kind }) => kind === "callee-registers")) return [];
 
-    const { usage } = figureFinder({ build, code, module, assembled, linked })(logged, entry, reached);
+    const { usage } = figureFinder({ build, code, module, assembled, linked })(logged, entry);
     const registers = usage.registers ?? 0;
     const after = { ...needs, registers, boundThreads: blockThreads };
     const { blocksPerSm, occupancy } = occupancyOf(limits, after, blockThreads, dynamicSharedBytes);

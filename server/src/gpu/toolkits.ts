@@ -8,9 +8,10 @@ export interface ToolkitReach {
   archs: readonly Arch[];
 }
 
+const sortable = (version: string): string => version.replace(/\d+/g, (digits) => digits.padStart(6, "0"));
+
 /** Whether the release `version` is `release` or later. */
-export const isAtLeast = (version: string, release: string): boolean =>
-  version.localeCompare(release, "en", { numeric: true }) >= 0;
+export const isAtLeast = (version: string, release: string): boolean => sortable(version) >= sortable(release);
 
 /** `13.0` of `13.0.88`. */
 export const releaseOf = (version: string): string => version.split(".", 2).join(".");

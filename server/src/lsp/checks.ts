@@ -2,7 +2,7 @@
 import { checkFile } from "../analysis/check";
 import { isolateEditedKernel } from "../analysis/edited-kernel";
 import type { Analysis, CheckRequest } from "../analysis/types";
-import { readSource } from "../toolkit/files";
+import { readText } from "../toolkit/files";
 import { CAN_COMPILE_BUFFERS } from "../toolkit/stage";
 import type { Display } from "./display";
 import { compareWithDisk, type Documents } from "./documents";
@@ -78,7 +78,7 @@ export function createChecks(
     const number = ++lastNumber;
     const project = await workspace.projectOf(file);
     const texts = project.settings.checkOn === "type" && CAN_COMPILE_BUFFERS ? textsAsTyped(file) : textsAsSaved();
-    const text = texts.buffers.get(file) ?? texts.decoded.get(file) ?? readSource(file)?.text;
+    const text = texts.buffers.get(file) ?? texts.decoded.get(file) ?? readText(file);
     // A compile of this very text is left to run: the check will find its result in the cache.
     if (ahead.get(file)?.text !== text) stopAhead(file);
 

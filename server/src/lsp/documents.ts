@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { type Connection, TextDocuments } from "vscode-languageserver";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { type Source, toSource } from "../read/source/source";
-import { readSource } from "../toolkit/files";
+import { readText } from "../toolkit/files";
 import { fileOfUri, uriOfFile } from "./uris";
 
 export type Documents = ReturnType<typeof trackDocuments>;
@@ -20,9 +20,9 @@ export const isCuda = (document: TextDocument): boolean =>
 
 /** How an editor's text stands to the file. In another encoding than UTF-8, the two can't be compared. */
 export function compareWithDisk(file: string, text: string): "same" | "differs" | "other-encoding" {
-  const saved = readSource(file);
-  if (saved?.text === text) return "same";
-  return saved && existsSync(file) && !isUtf8(readFileSync(file)) ? "other-encoding" : "differs";
+  const saved = readText(file);
+  if (saved === text) return "same";
+  return saved !== undefined && existsSync(file) && !isUtf8(readFileSync(file)) ? "other-encoding" : "differs";
 }
 
 export function trackDocuments(connection: Connection) {

@@ -1,6 +1,7 @@
 import * as glue from "gecko-profiler-demangle/index_bg.js";
 import wasmBytes from "gecko-profiler-demangle/index_bg.wasm" with { type: "bytes" };
 import { LRUCache } from "lru-cache";
+import { copyOf } from "./collections";
 
 let isLoaded = false;
 
@@ -42,16 +43,18 @@ const known = new LRUCache<string, string>({ max: 4000 });
 
 /** `ns::blur<16>(float*)`. What is not mangled comes back as it is. */
 export function demangle(symbol: string): string {
-  const text = known.get(symbol) ?? readable(symbol);
-  // Under a copy, since a symbol that was cut from PTX keeps all of that alive.
-  if (!known.has(symbol)) known.set(structuredClone(symbol), structuredClone(text));
+  const held = known.get(symbol);
+  if (held !== undefined) return held;
+  const own = copyOf(symbol);
+  const text = readable(own);
+  known.set(own, text);
   return text;
 }
 
 /** Without the bracketed group that it ends in, if any. */
 function withoutLastGroup(text: string, open: string, close: string): string {
   if (!text.endsWith(close)) return text;
-  for (let [index, depth] = [text.length - 1, 0]; index > 0; index--) {
+  for (let index = text.length - 1, depth = 0; index > 0; index--) {
     if (text[index] === close) depth++;
     else if (text[index] === open && --depth === 0) return text.slice(0, index);
   }

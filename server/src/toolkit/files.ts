@@ -44,12 +44,17 @@ export function contentHash(file: string): string | null {
 }
 
 /** A file as it is saved, read as UTF-8. Undefined if it can't be read. */
-export function readSource(file: string): Source | undefined {
+export function readText(file: string): string | undefined {
   try {
-    return toSource(file, new TextDecoder().decode(readFileSync(file)));
+    return new TextDecoder().decode(readFileSync(file));
   } catch {
     return undefined;
   }
+}
+
+export function readSource(file: string): Source | undefined {
+  const text = readText(file);
+  return text === undefined ? undefined : toSource(file, text);
 }
 
 /** Refuses, with the cause, a file that nvcc would only choke on. */

@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Arch, virtualName } from "../gpu/arch";
 import { fromCString } from "../read/c-string";
+import { cached } from "../read/collections";
 import { instanceFinder } from "../read/host/instances";
 import { addProbes, type HostSite } from "../read/host/probes";
 import { readHostSteps } from "../read/host/steps";
@@ -65,12 +66,11 @@ export function traceHostCode(job: Job, question: HostQuestion): Promise<HostTra
     // Latin-1 keeps every byte as it is, whatever the source's encoding.
     const read = (name: string): string => readFileSync(join(stage.folder, name), "latin1");
     const own = new Set(files);
-    const realPaths = new Map<string, string>();
-    const { text, sites } = addProbes(read(steps.hostFile), (marked) => {
-      const file = realPaths.get(marked) ?? stage.realPath(fromCString(Buffer.from(marked, "latin1").toString()));
-      realPaths.set(marked, file);
+    const ownFile = cached((marked) => {
+      const file = stage.realPath(fromCString(Buffer.from(marked, "latin1").toString()));
       return own.has(file) ? file : undefined;
     });
+    const { text, sites } = addProbes(read(steps.hostFile), ownFile);
     if (sites.length === 0) return { sites, launches: [], escaped: [] };
 
     writeFileSync(join(stage.folder, "probed.cpp"), text, "latin1");

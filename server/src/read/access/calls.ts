@@ -1,6 +1,14 @@
 // Copies called functions into their callers, so that the rest sees one body. A debug build inlines almost nothing.
 import { memoize } from "../collections";
-import { addressOf, type Instruction, membersOf, type Origin, readInstructions, typesOf } from "../ptx/instructions";
+import {
+  addressOf,
+  type Instruction,
+  labelled,
+  membersOf,
+  type Origin,
+  readInstructions,
+  typesOf,
+} from "../ptx/instructions";
 import type { PtxFunction, PtxModule } from "../ptx/module";
 
 const MAX_INSTRUCTIONS = 40_000;
@@ -38,6 +46,8 @@ function parameterMoves(instruction: Instruction, call: number): Instruction[] {
 
 /** The kernel's instructions, with those of its callees in place of the calls. Undefined if they are too many. */
 export function inlinedBody(module: PtxModule, entry: PtxFunction): Instruction[] | undefined {
+  const own = readInstructions(module, entry);
+  if (!own.some(({ op }) => op === "call")) return own.length > MAX_INSTRUCTIONS ? undefined : own;
   const body: Instruction[] = [];
   let calls = 0;
 
@@ -55,7 +65,7 @@ export function inlinedBody(module: PtxModule, entry: PtxFunction): Instruction[
     });
 
     let lastCall = 0;
-    for (const original of call ? bodiesOf(module)(callee) : readInstructions(module, callee)) {
+    for (const original of call ? bodiesOf(module)(callee) : own) {
       if (body.length > MAX_INSTRUCTIONS) return;
       const instruction = call ? copy(original) : original;
       const { op, modifiers, operands, origin } = instruction;
@@ -79,7 +89,7 @@ export function inlinedBody(module: PtxModule, entry: PtxFunction): Instruction[
         body.push(op === "ret" && call ? { ...instruction, op: "bra", operands: [end] } : instruction);
       }
     }
-    body.push({ op: "label", modifiers: [], operands: [end] });
+    body.push(labelled(end));
   }
 
   append({ callee: entry, call: 0, callers: [] });

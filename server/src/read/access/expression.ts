@@ -49,8 +49,9 @@ export interface Expression {
   /** For a comparison: `lt`, `eq`…, and the type of its operands. */
   comparison?: string;
   comparedType?: PtxType;
-  /** For a symbol, where it lives. */
+  /** For a symbol, where it lives, and its size if it has a fixed one. */
   space?: Space;
+  bytes?: number;
   /** An argument or load that addresses are built on. */
   isPointer?: boolean;
   /** The innermost loop whose iteration it changes with. */
@@ -78,7 +79,19 @@ export class Expressions {
 
   /** One that equals no other. */
   unique(parts: Parts): Expression {
-    const { kind, name, operands = [], value, type, operation, comparison, comparedType, space, varies = 0 } = parts;
+    const {
+      kind,
+      name,
+      operands = [],
+      value,
+      type,
+      operation,
+      comparison,
+      comparedType,
+      space,
+      bytes,
+      varies = 0,
+    } = parts;
     let loop = parts.loop;
     let depth = 0;
     for (const operand of kind === "opaque" ? [] : operands) {
@@ -98,6 +111,7 @@ export class Expressions {
       comparison,
       comparedType,
       space,
+      bytes,
       isPointer: false,
       loop,
       varies,

@@ -1,4 +1,5 @@
 // A kernel's control flow: basic blocks, dominators and loops.
+import { addTo } from "../collections";
 import type { Instruction } from "../ptx/instructions";
 import { calleeOf } from "./calls";
 
@@ -30,61 +31,74 @@ export interface Loop {
   depth: number;
 }
 
-const newBlock = (): Block => ({ instructions: [], order: -1, entries: [], exits: [] });
+const newBlock = (): Block => ({
+  instructions: [],
+  order: -1,
+  entries: [],
+  exits: [],
+  dominator: undefined,
+  loop: undefined,
+});
 
 const negated = (predicate: string): string => (predicate[0] === "!" ? predicate.slice(1) : `!${predicate}`);
+
+const jumps = (op: string): boolean => op === "bra" || op === "ret" || op === "exit";
 
 const aborts = (instruction: Instruction): boolean =>
   !instruction.predicate &&
   (instruction.op === "trap" || (instruction.op === "call" && calleeOf(instruction) === "__assertfail"));
 
-function splitBlocks(body: Instruction[]): Block {
-  const blocks = [newBlock()];
-  const labels = new Map<string, number[]>();
-  for (const instruction of body) {
-    const {
-      op,
-      operands: [name = ""],
-    } = instruction;
-    if (op === "label") {
-      // A debug build labels every statement, and never jumps there.
-      if (/^\$L__(?:tmp|func)/.test(name)) continue;
-      labels.set(name, [...(labels.get(name) ?? []), blocks.push(newBlock()) - 1]);
-    } else blocks.at(-1)?.instructions.push(instruction);
-    if (op === "bra" || op === "ret" || op === "exit") blocks.push(newBlock());
-  }
-
-  const end = newBlock();
-  for (const [index, from] of blocks.entries()) {
-    const { op, operands: [label = ""] = [], predicate } = from.instructions.at(-1) ?? {};
-    const next = blocks[index + 1] ?? end;
-    if (op !== "bra" && op !== "ret" && op !== "exit") {
-      from.exits.push({ from, to: next });
-      continue;
-    }
-    // Inline assembly repeats its labels in each copy; the nearest is the one in scope.
-    const [nearest = -1] =
-      labels.get(label)?.toSorted((a, b) => Math.abs(a - index - 0.5) - Math.abs(b - index - 0.5)) ?? [];
-    from.exits.push({ from, to: blocks[nearest] ?? end, predicate });
-    if (predicate) from.exits.push({ from, to: next, predicate: negated(predicate) });
-  }
-
-  // Assertions are taken to hold, so that they guard nothing.
+/** Assertions are taken to hold, so that they guard nothing. */
+function skipAssertions(blocks: Block[]): void {
   const aborting = new Set(blocks.filter(({ instructions }) => instructions.some(aborts)));
   const leadsToAbort = ({ to }: Edge): boolean =>
     aborting.has(to) || (to.exits.length === 1 && aborting.has(to.exits[0]?.to as Block));
   for (const from of blocks) {
     const [only, other] = from.exits.filter((edge) => !leadsToAbort(edge));
-    if (only && !other) from.exits = [{ from, to: only.to }];
+    if (only && !other) from.exits = [{ from, to: only.to, predicate: undefined }];
   }
+}
+
+function splitBlocks(body: Instruction[]): Block {
+  const blocks = [newBlock()];
+  const labels = new Map<string | undefined, number[]>();
+  body.forEach((instruction) => {
+    if (instruction.op !== "label") {
+      blocks[blocks.length - 1]?.instructions.push(instruction);
+      if (jumps(instruction.op)) blocks.push(newBlock());
+      return;
+    }
+    const name = instruction.operands[0];
+    // A debug build labels every statement, and never jumps there.
+    if (!/^\$L__(?:tmp|func)/.test(name ?? "")) addTo(labels, name, blocks.push(newBlock()) - 1);
+  });
+
+  const end = newBlock();
+  blocks.forEach((from, index) => {
+    const last = from.instructions.at(-1);
+    const next = blocks.at(index + 1) ?? end;
+    if (!last || !jumps(last.op)) {
+      from.exits.push({ from, to: next, predicate: undefined });
+      return;
+    }
+    // Inline assembly repeats its labels in each copy; the nearest is the one in scope.
+    const nearest = labels
+      .get(last.operands.at(0))
+      ?.reduce((a, b) => (Math.abs(b - index - 0.5) < Math.abs(a - index - 0.5) ? b : a));
+    const { predicate } = last;
+    from.exits.push({ from, to: nearest === undefined ? end : (blocks[nearest] as Block), predicate });
+    if (predicate) from.exits.push({ from, to: next, predicate: negated(predicate) });
+  });
+  if (body.some(aborts)) skipAssertions(blocks);
   return blocks[0] as Block;
 }
 
 function inOrder(first: Block): Block[] {
   const finished = [] as Block[];
-  const seen = new Set([first]);
+  const seen = new Set<Block>().add(first);
+  const isNew = ({ to }: Edge): boolean => !seen.has(to);
   for (const path = [first]; path.length > 0; ) {
-    const next = path.at(-1)?.exits.find(({ to }) => !seen.has(to))?.to;
+    const next = path.at(-1)?.exits.find(isNew)?.to;
     if (next) seen.add(path[path.push(next) - 1] as Block);
     else finished.push(path.pop() as Block);
   }
@@ -127,7 +141,7 @@ export function readFlow(body: Instruction[]): Block[] | undefined {
     if (block.order > 0) block.dominator = block.entries.map(({ from }) => from).reduce(commonDominator);
     for (const edge of block.exits) {
       if (edge.to.order > block.order) edge.to.entries.push(edge);
-      else if (dominates(edge.to, block)) backEdgesOf.set(edge.to, [...(backEdgesOf.get(edge.to) ?? []), edge]);
+      else if (dominates(edge.to, block)) addTo(backEdgesOf, edge.to, edge);
       else return undefined;
     }
   }
@@ -148,6 +162,7 @@ export function loopLeft(inner: Loop | undefined, block: Block): Loop | undefine
 
 /** Whether every thread at `dominator` goes on to `block`, within one iteration of the loops around `block`. */
 export function alwaysFollows(block: Block, dominator: Block): boolean {
+  if (block.entries.length === 1 && block.entries[0]?.from === dominator) return dominator.exits.length === 1;
   const between = new Set([dominator, ...block.entries.map(({ from }) => from)]);
   for (const member of between) {
     if (member === dominator) continue;

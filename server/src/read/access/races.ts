@@ -5,6 +5,7 @@ import { memoize } from "../collections";
 import { type Expression, partsOf, Varies } from "./expression";
 import { laneOf, type Samples, Scene, type Setting, type Size3, type Thread, Truth, threadAt, volumeOf } from "./scene";
 import { filled, isKnown, type Shape, UNKNOWN_SIZES } from "./shape";
+import { slopesAlong } from "./slopes";
 import type { Trace } from "./trace";
 import { assumeOfRace, type Writer, writersOf } from "./writers";
 
@@ -200,6 +201,16 @@ function isChosenByArgument({ access, tests }: Writer, group: Writer[], hasOneBl
   return access.kind !== "atomic" && tests.some(isSwitch) && (hasOneBlockLaunch || group.some(isAlternative));
 }
 
+/** Whether each block keeps to a stretch of its own, as with `out[blockIdx.x * blockDim.x + threadIdx.x]`. */
+function areKeptApart(writers: Writer[], gridSize: Size3, blockSize: Size3): boolean {
+  const { address } = (writers[0] as Writer).access;
+  const width = blockSize[0];
+  if (address.loop || volumeOf(gridSize) !== gridSize[0] || volumeOf(blockSize) !== width) return false;
+  const blockSpan = Math.abs(slopesAlong("thread", width)(address)) * (width - 1);
+  const blockStep = Math.abs(slopesAlong("block", width)(address));
+  return blockStep > blockSpan && writers.every(({ access }) => access.address === address);
+}
+
 const groupsOf = memoize(writersOf);
 
 /** `hasOneBlockLaunch`: the kernel is also launched with a single block, perhaps with other arguments. */
@@ -217,9 +228,6 @@ export function findRaces(
       (writer) => (hasKnownBlocks || writer.kind === "update") && !isChosenByArgument(writer, group, hasOneBlockLaunch),
     );
     if (writers.every(({ kind }) => kind === "atomic") || budget.steps <= 0) return [];
-    const checks = new Set(writers.flatMap((writer) => writer.checks));
-    const assume: Setting["assume"] = (test) => assumeOfRace(test, checks);
-    const isLikely = writers.some(({ access }) => manyAxes & ~access.address.varies);
     // An index such as `blockIdx.x % 4` may suit the real grid, so only a shared address gets more than two blocks.
     const gridSize = sampleGrid(
       trace,
@@ -228,6 +236,10 @@ export function findRaces(
     );
     // A block of unknown size is as large as can be, which keeps the blocks' indexes furthest apart; then small.
     const large = sampleBlock(trace, shape, 1024);
+    if (areKeptApart(writers, gridSize, large)) return [];
+    const checks = new Set(writers.flatMap((writer) => writer.checks));
+    const assume: Setting["assume"] = (test) => assumeOfRace(test, checks);
+    const isLikely = writers.some(({ access }) => manyAxes & ~access.address.varies);
     const small = sampleBlock(trace, shape, 64);
     const threads = crowdOf(gridSize, large, isKnown(shape.block), isLikely);
     const scene = (samples: Samples, blockSize: Size3): Scene =>

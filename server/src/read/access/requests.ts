@@ -1,13 +1,13 @@
 // For each load and store of a kernel: the costliest request that a warp is sure to make, if that can be known.
-import type { Arch } from "../../gpu/arch";
+import { type Arch, archMajor } from "../../gpu/arch";
 import { AXES, WARP_THREADS } from "../../gpu/limits";
-import { groupBy } from "../collections";
-import type { PtxModule } from "../ptx/module";
+import { distinct, groupBy } from "../collections";
 import { bankCost, type Cost, type Request, SECTOR_BYTES, sectorCost, strideOf, WORD_BYTES, waysOf } from "./costs";
 import { Varies } from "./expression";
 import type { Access } from "./memory";
 import { filled, type Shape } from "./shape";
 import { resampled, sightings, type Watched } from "./sightings";
+import { keepsNeighbours, slopesAlong } from "./slopes";
 import type { Trace } from "./trace";
 import { type Issued, issuedAccesses, withoutRemainder } from "./vectors";
 import { Warps } from "./warps";
@@ -21,12 +21,14 @@ export interface Measure {
 
 /**
  * `unknown`: it depends on what is known only at run time. `idle`: no thread of this block makes the access.
- * `broadcast`: all threads use one address.
+ * `contiguous`: a warp's lanes use one address, or neighbouring ones, which costs the least there is.
  */
-export type Outcome = Measure | "unknown" | "idle" | "broadcast";
+export type Outcome = Measure | "unknown" | "idle" | "contiguous";
 
 export interface Measured {
   outcomes: Map<Access, Outcome>;
+  /** Those that take at least twice what they need. */
+  costly: [Access, Measure][];
   /** The work allowed for a kernel ran out, and the remaining accesses are unknown. */
   isCutShort: boolean;
 }
@@ -77,47 +79,73 @@ function patternKey({ kind, space, guard, matrixRows }: Access, { rest, offset, 
   return `${kind} ${rest.id} ${offset % (space === "shared" ? WORD_BYTES : SECTOR_BYTES)} ${bytes} ${guard.id} ${matrixRows}`;
 }
 
+/** Returns a test for accesses whose cost need not be measured. */
+function contiguousIn({ block: [width] }: Shape, arch: Arch): (access: Access) => boolean {
+  const slopeOf = slopesAlong("lane", width);
+  const hasWholeWarps = (width ?? 0) % WARP_THREADS === 0;
+  // Up to sm_37, banks serve only neighbouring words without a conflict.
+  const servesAnyWidth = archMajor(arch) > 3;
+  return ({ kind, space, address, bytes, guard }) => {
+    if (!space || kind === "other") return false;
+    if (!(address.varies & Varies.thread)) return true;
+    const strideBytes = hasWholeWarps ? Math.abs(slopeOf(address)) : undefined;
+    if (strideBytes !== 0 && strideBytes !== bytes) return false;
+    // A warp's single bytes may lie across two sectors, where one would do.
+    return space === "shared" ? servesAnyWidth || bytes === WORD_BYTES : bytes > 1 && keepsNeighbours(guard, slopeOf);
+  };
+}
+
+/** The copies of one statement's access to one array, which an unrolled loop makes. */
+function measureCopies(copies: [Access, Issued][], outcomeOf: (access: Access, issued: Issued) => Outcome) {
+  const patterns = distinct(withoutRemainder(copies), (copy) => patternKey(...copy));
+  const ends = patterns.filter((_, index) => index < COPIES_PER_END || index >= patterns.length - COPIES_PER_END);
+  const measured = ends.map(([access, issued]) => ({ access, outcome: outcomeOf(access, issued) }));
+  const waysIn = (outcome: Outcome): number | [] =>
+    outcome === "contiguous" ? 1 : typeof outcome === "string" ? [] : waysOf(outcome.cost);
+  const differ = new Set(measured.flatMap(({ outcome }) => waysIn(outcome))).size > 1;
+  return measured.map(({ access, outcome }): [Access, Outcome] => [
+    access,
+    typeof outcome === "object" && differ ? { ...outcome, isWorstCase: true } : outcome,
+  ]);
+}
+
 /** Where the block's x size is not known, it is taken to be a multiple of 32. */
-export function measureRequests(module: PtxModule, trace: Trace, { block, grid }: Shape, arch: Arch): Measured {
+export function measureRequests(trace: Trace, shape: Shape, arch: Arch): Measured {
+  const accesses = trace.accesses.filter(
+    ({ space, kind }) => space === "shared" || (space !== "local" && kind !== "atomic"),
+  );
+  const isContiguous = contiguousIn(shape, arch);
+  if (accesses.every(isContiguous)) {
+    return { outcomes: new Map(accesses.map((access) => [access, "contiguous"])), costly: [], isCutShort: false };
+  }
+
   const budget = { steps: MAX_STEPS };
-  const blocks = (block.includes(null) ? [1, 4] : [1]).map((scale) => {
+  const blocks = (shape.block.includes(null) ? [1, 4] : [1]).map((scale) => {
     const choose = (axis: 0 | 1 | 2): number =>
       axis === 0 ? WARP_THREADS * scale : trace.specials.has(`%tid.${AXES[axis]}`) ? scale : 1;
-    return new Warps(filled(block, choose), grid, budget);
+    return new Warps(filled(shape.block, choose), shape.grid, budget);
   });
-  const outcomeOf = (access: Access, issued: Issued): Outcome => {
+  const measureOnce = (access: Access, { rest, offset, bytes }: Issued): Outcome => {
     const { kind, space, base } = access;
     if (!space || kind === "other" || budget.steps <= 0) return "unknown";
-    if (!(issued.rest.varies & Varies.thread)) return "broadcast";
-    const isFixed = space === "shared" && issued.rest.varies === Varies.thread;
-    const arrayBytes = (isFixed && module.variables.get(base?.name ?? "")?.bytes) || undefined;
-    return measure(blocks, { ...issued, access, arrayBytes }, arch);
+    const arrayBytes = space === "shared" && rest.varies === Varies.thread ? base?.bytes : undefined;
+    return measure(blocks, { rest, offset, bytes, access, arrayBytes }, arch);
+  };
+  const known = new Map<string, Outcome>();
+  const outcomeOf = (access: Access, issued: Issued): Outcome => {
+    if (isContiguous(access)) return "contiguous";
+    const key = patternKey(access, issued);
+    const outcome = known.get(key) ?? measureOnce(access, issued);
+    known.set(key, outcome);
+    return outcome;
   };
 
-  const outcomes = new Map<Access, Outcome>();
-  const known = new Map<string, Outcome>();
-  const issued = issuedAccesses(
-    trace.accesses.filter(({ space, kind }) => space === "shared" || (space !== "local" && kind !== "atomic")),
+  const statements = [...groupBy(issuedAccesses(accesses), ([{ origin }]) => origin).values()];
+  const outcomes = statements
+    .flatMap((statement) => [...groupBy(statement, ([{ kind, base }]) => kind + base?.id).values()])
+    .flatMap((copies) => measureCopies(copies, outcomeOf));
+  const costly = outcomes.filter(
+    (pair): pair is [Access, Measure] => typeof pair[1] === "object" && waysOf(pair[1].cost) > 1,
   );
-  for (const statement of groupBy(issued, ([{ origin }]) => origin).values()) {
-    for (const all of groupBy(statement, ([{ kind, base }]) => kind + base?.id).values()) {
-      const patterns = [...groupBy(withoutRemainder(all), (copy) => patternKey(...copy))];
-      const ends = patterns.filter((_, index) => index < COPIES_PER_END || index >= patterns.length - COPIES_PER_END);
-      const measured = ends.map(([key, [[access, own]]]) => {
-        const outcome = known.get(key) ?? outcomeOf(access, own);
-        known.set(key, outcome);
-        return { access, outcome };
-      });
-      const ways = new Set(
-        measured.flatMap(({ outcome }) => (typeof outcome === "string" ? [] : waysOf(outcome.cost))),
-      );
-      for (const { access, outcome } of measured) {
-        outcomes.set(
-          access,
-          typeof outcome === "object" && ways.size > 1 ? { ...outcome, isWorstCase: true } : outcome,
-        );
-      }
-    }
-  }
-  return { outcomes, isCutShort: budget.steps <= 0 };
+  return { outcomes: new Map(outcomes), costly, isCutShort: budget.steps <= 0 };
 }

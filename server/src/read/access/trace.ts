@@ -1,5 +1,4 @@
 // Walks a kernel once, and lists its memory accesses with their addresses and guards as expressions.
-import { memoize } from "../collections";
 import { type Instruction, resultsOf } from "../ptx/instructions";
 import type { PtxFunction, PtxModule } from "../ptx/module";
 import { inlinedBody } from "./calls";
@@ -91,7 +90,7 @@ function walk(module: PtxModule, blocks: Block[], rewritten: Set<string>): Trace
   return { accesses, unordered: accesses.filter(({ block }) => !waits.mayPrecede(block)), specials };
 }
 
-function trace(module: PtxModule, entry: PtxFunction): Trace | Untraced {
+export function traceKernel(module: PtxModule, entry: PtxFunction): Trace | Untraced {
   const body = inlinedBody(module, entry);
   if (!body) return "too-large";
   const blocks = readFlow(body);
@@ -99,7 +98,3 @@ function trace(module: PtxModule, entry: PtxFunction): Trace | Untraced {
   if (!blocks) return "too-tangled";
   return rewritten.size * blocks.length > MAX_REGISTER_COPIES ? "too-large" : walk(module, blocks, rewritten);
 }
-
-const tracesOf = memoize((module: PtxModule) => memoize((entry: PtxFunction) => trace(module, entry)));
-
-export const traceOf = (module: PtxModule, entry: PtxFunction): Trace | Untraced => tracesOf(module)(entry);

@@ -25,12 +25,10 @@ export function leafOf(make: Expressions, module: PtxModule, name: string): Expr
   if (varies !== undefined) {
     return make.make({ kind: "special", name, varies: varies | (special === "%ctaid" ? 1 << "xyz".indexOf(axis) : 0) });
   }
-  const space = name.startsWith("__local_depot")
-    ? "local"
-    : /_param_\d+$/.test(name)
-      ? "param"
-      : module.variables.get(name)?.space;
-  return space ? make.make({ kind: "symbol", name, space }) : make.opaque("unwritten", [], undefined, Varies.thread);
+  const variable = module.variables.get(name);
+  const space = name.startsWith("__local_depot") ? "local" : /_param_\d+$/.test(name) ? "param" : variable?.space;
+  if (!space) return make.opaque("unwritten", [], undefined, Varies.thread);
+  return make.make({ kind: "symbol", name, space, bytes: variable?.bytes || undefined });
 }
 
 /** Instructions that are spelled alike share their list of modifiers. */

@@ -24,7 +24,7 @@ function decidingTest(block: Block): string {
 
 type Flow = [from: string, to: string];
 
-function flowsOf({ text, result, callee, arguments: values }: Statement, block: Block): Flow[] {
+function flowsOf({ block, text, result, callee, arguments: values }: Statement): Flow[] {
   const { owner } = block;
   const into = (target: string | undefined, sources: string[]): Flow[] =>
     target === undefined ? [] : sources.map((source) => [source, target]);
@@ -44,7 +44,7 @@ function flowsOf({ text, result, callee, arguments: values }: Statement, block: 
 /** Tells whether the test that ends a block looks at the device. */
 export function deviceTests(functions: HostFunction[]): (block: Block) => boolean {
   const blocks = functions.flatMap(({ blocks }) => blocks);
-  const flows = blocks.flatMap((block) => block.statements.flatMap((statement) => flowsOf(statement, block)));
+  const flows = blocks.flatMap((block) => block.statements.flatMap(flowsOf));
   const bySource = groupBy(flows, ([from]) => from);
   const fromDevice = reach([DEVICE], (name) => bySource.get(name)?.map(([, to]) => to) ?? []);
   return ({ condition = "", owner }) => namesIn(condition, owner).some((name) => fromDevice.has(name));

@@ -1,7 +1,11 @@
 // Reads GCC's `-fdump-tree-optimized-asmname-blocks-uid`. Unlike assembly, it is the same on every processor and
 // shows which branches lead to a call.
+import { groupBy } from "../collections";
 
 export interface Statement {
+  block: Block;
+  /** Its position in the block. */
+  index: number;
   text: string;
   /** What is assigned to. */
   result?: string;
@@ -31,31 +35,38 @@ export const withoutUid = (name: string): string => name.replace(/D\.\d+$/, "");
 
 const CALL = /^(?:(.+?) =(?:\{v\})? )?([\w.$]+(?:\(D\))?(?:\(ab\))?) \((.*)\);/;
 
-function readStatement(line: string): Statement {
-  const text = line.replace(/"(?:[^"\\]|\\.)*"/g, '""').replace(/^# /, "");
-  const call = CALL.exec(text);
-  if (!call) return { text, result: /^(.+?) =(?:\{v\})? /.exec(text)?.[1], arguments: [] };
-  const [, result, callee = "", list = ""] = call;
-  return { text, result, callee: withoutUid(callee), arguments: list.split(", ") };
+function readStatement(line: string, block: Block, index: number): Statement {
+  const text = line.replace(/^# |("(?:[^"\\]|\\.)*")/g, (_, string?: string) => (string ? '""' : ""));
+  const call = text.includes(");") ? CALL.exec(text) : null;
+  if (!call)
+    return { block, index, text, result: /^(.+?) =(?:\{v\})? /.exec(text)?.[1], callee: undefined, arguments: [] };
+  const { 1: result, 2: callee = "", 3: list = "" } = call;
+  return { block, index, text, result, callee: withoutUid(callee), arguments: list.split(", ") };
+}
+
+function readBlock(text: string, owner: HostFunction): { id: number; block: Block; exitIds: string[] } {
+  const { 0: body = "", 1: exits = "" } = text.split(/\n;; +succ:/);
+  const lines = body.match(/\n {2}(?!else$|goto )\S.*/gm)?.map((line) => line.trimStart()) ?? [];
+  const condition = lines.find((line) => /^(?:if|switch) \(/.test(line));
+  const returns = /^ *EXIT/.test(exits);
+  const block: Block = { owner, statements: [], condition, successors: [], predecessors: [], returns };
+  block.statements = lines
+    .filter((line) => line !== condition && !line.includes("{CLOBBER"))
+    .map((line, index) => readStatement(line, block, index));
+  return { id: Number.parseInt(text, 10), block, exitIds: exits.match(/(?<=^(?:;;)? +)\d+/gm) ?? [] };
 }
 
 function readFunction(text: string): HostFunction {
-  const [head = "", ...parts] = text.split(/^;; +basic block (?=\d)/m);
-  const symbol = /\(\*?([^\s,()]+), funcdef_no=/.exec(head)?.[1] ?? "";
+  const symbol = /\(\*?([^\s,()]+), funcdef_no=/.exec(text)?.[1] ?? "";
   const owner: HostFunction = { symbol, blocks: [] };
-  const read = parts.map((part) => {
-    const [body = "", exits = ""] = part.split(/^;; +succ:/m);
-    const lines = body.match(/(?<=^ {2})(?!else$|goto )\S.*/gm) ?? [];
-    const condition = lines.find((line) => /^(if|switch) \(/.test(line));
-    const statements = lines.filter((line) => line !== condition && !line.includes("{CLOBBER")).map(readStatement);
-    const returns = /^ *EXIT/.test(exits);
-    const block: Block = { owner, statements, condition, successors: [], predecessors: [], returns };
-    return { id: Number.parseInt(part, 10), block, exitIds: exits.match(/(?<=^(?:;;)? +)\d+/gm) ?? [] };
-  });
-  const byId = new Map(read.map(({ id, block }) => [id, block]));
+  const read = text
+    .split(/\n;; +basic block (?=\d)/)
+    .slice(1)
+    .map((part) => readBlock(part, owner));
+  const byId = groupBy(read, ({ id }) => id);
   for (const { block, exitIds } of read) {
     owner.blocks.push(block);
-    block.successors = exitIds.flatMap((id) => byId.get(Number(id)) ?? []);
+    block.successors = exitIds.flatMap((id) => byId.get(Number(id))?.[0].block ?? []);
     for (const successor of block.successors) successor.predecessors.push(block);
   }
   return owner;

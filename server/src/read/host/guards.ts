@@ -1,7 +1,7 @@
 // What decides, at run time, whether a launch is reached.
-import { groupBy, memoize, reach } from "../collections";
+import { groupBy, lazy, memoize, reach } from "../collections";
 import { deviceTests } from "./device-values";
-import type { Block, HostFunction } from "./gimple";
+import type { Block, HostFunction, Statement } from "./gimple";
 
 /** From the weakest to the strongest reason to doubt that a launch is reached. */
 const GUARDS = ["none", "condition", "device-check"] as const;
@@ -54,6 +54,7 @@ const shapeOf = memoize((owner: HostFunction) => {
  * only end the program are not conditions; but `if (prop.major < 9) exit(0)` is a check of the device.
  */
 function guardWithin(block: Block, testsDevice: (block: Block) => boolean): Guard {
+  if (block.predecessors.length === 0) return "none";
   const { latches, testsStatus, canReturn } = shapeOf(block.owner);
   const isBackEdge = (from: Block, to: Block): boolean => latches.get(to)?.includes(from) ?? false;
   const after = reach([block], (from) => from.successors.filter((to) => !isBackEdge(from, to)));
@@ -76,11 +77,13 @@ function guardWithin(block: Block, testsDevice: (block: Block) => boolean): Guar
 }
 
 /** Gives a block's guard, counting those of its function's callers. */
-export function guardsOf(functions: HostFunction[], addressTaken: ReadonlySet<string>): (block: Block) => Guard {
-  const testsDevice = deviceTests(functions);
-  const calls = functions
-    .flatMap(({ blocks }) => blocks)
-    .flatMap((block) => block.statements.flatMap(({ callee }) => (callee ? [{ callee, block }] : [])));
+export function guardsOf(
+  functions: HostFunction[],
+  calls: Statement[],
+  addressTaken: ReadonlySet<string>,
+): (block: Block) => Guard {
+  const deviceTest = lazy(() => deviceTests(functions));
+  const testsDevice = (block: Block): boolean => deviceTest()(block);
   const callsOf = groupBy(calls, ({ callee }) => callee);
   const entered = new Set<HostFunction>();
 

@@ -1,4 +1,4 @@
-import { groupBy } from "../collections";
+import { cached, groupBy } from "../collections";
 import { baseName, demangle, kernelName } from "../symbols";
 import type { InstanceOf } from "./trace";
 
@@ -23,9 +23,7 @@ export function instanceFinder(symbols: readonly string[]): InstanceOf {
     return only(candidates) ?? only(candidates.filter((symbol) => name.split(/\W+/).includes(writtenIn(symbol))));
   }
 
-  const known = new Map<string, string | undefined>(symbols.map((symbol) => [symbol, symbol]));
-  return (hostSymbol) => {
-    if (!known.has(hostSymbol)) known.set(hostSymbol, find(hostSymbol));
-    return known.get(hostSymbol);
-  };
+  const known = new Set(symbols);
+  const found = cached(find);
+  return (hostSymbol) => (known.has(hostSymbol) ? hostSymbol : found(hostSymbol));
 }

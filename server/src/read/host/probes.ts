@@ -64,34 +64,38 @@ const LAUNCH_CALL = new RegExp(
 const LINE_MARK = /^#(?:line)? (\d+)(?: "((?:[^"\\]|\\.)*)")?/;
 const TEMPLATE_KERNEL_BODY = /\{[^{}\n]*__wrapper__device_stub_[^{}]*return;\s*\}/g;
 
+const MAY_LAUNCH = /__cudaPushCallConfiguration|cudaLaunch/;
+
 /** `ownFile` gives the path of a file that is the user's, from the name that a line mark has for it. */
 export function addProbes(
   hostCode: string,
   ownFile: (marked: string) => string | undefined,
 ): { text: string; sites: HostSite[] } {
   const sites: HostSite[] = [];
-  let file: string | undefined;
-  let nextLine = 1;
-  // The kernels' stubs come from the device compile, which may have failed. With no body, a kernel stays a call by name.
-  const bodiless = hostCode
-    .replace(/^#include ".*\.stub\.c"/m, "")
-    .replace(TEMPLATE_KERNEL_BODY, (body) => `;${body.replace(/^(?!#).*/gm, "")}`);
-  const lines = bodiless.split("\n").map((text) => {
-    const mark = LINE_MARK.exec(text);
-    if (mark) {
-      nextLine = Number(mark[1]);
-      if (mark[2] !== undefined) file = ownFile(mark[2]);
-      return text;
-    }
-    const line = nextLine++;
-    if (/^extern "C" .*unsigned __cudaPushCallConfiguration\(/.test(text)) return text + PRELUDE;
-    const own = file;
-    if (own === undefined) return text;
-    return text.replace(LAUNCH_CALL, (match, push?: string, form = "<<<") => {
-      if (!push && form === "<<<") return match;
-      const method = push ? "push" : form.includes("Ex") ? "launchEx" : "launch";
-      return `::__headroom_site<${sites.push({ file: own, line, form }) - 1}>::${method}(`;
+  /** A stretch runs from a mark that names a file to the next. */
+  function probed(stretch: string): string {
+    const marked = LINE_MARK.exec(stretch)?.[2];
+    const file = marked === undefined ? undefined : ownFile(marked);
+    let nextLine = 1;
+    const lines = stretch.split("\n").map((text) => {
+      const mark = LINE_MARK.exec(text);
+      const line = nextLine;
+      nextLine = mark ? Number(mark[1]) : line + 1;
+      if (!MAY_LAUNCH.test(text) || mark) return text;
+      if (/^extern "C" .*unsigned __cudaPushCallConfiguration\(/.test(text)) return text + PRELUDE;
+      if (file === undefined) return text;
+      return text.replace(LAUNCH_CALL, (match, push?: string, form = "<<<") => {
+        if (!push && form === "<<<") return match;
+        const method = push ? "push" : form.includes("Ex") ? "launchEx" : "launch";
+        return `::__headroom_site<${sites.push({ file, line, form }) - 1}>::${method}(`;
+      });
     });
-  });
-  return { text: lines.join("\n"), sites };
+    return lines.join("\n");
+  }
+  // The kernels' stubs come from the device compile, which may have failed. With no body, a kernel stays a call by name.
+  const stretches = hostCode
+    .replace(/^#include ".*\.stub\.c"/m, "")
+    .replace(TEMPLATE_KERNEL_BODY, (body) => `;${body.replace(/^(?!#).*/gm, "")}`)
+    .split(/\n(?=#(?:line)? \d+ ")/);
+  return { text: stretches.map((stretch) => (MAY_LAUNCH.test(stretch) ? probed(stretch) : stretch)).join("\n"), sites };
 }

@@ -1,6 +1,6 @@
 // What the optimised host code does with the kernels: launches, opt-ins, and uses of their addresses.
 import { groupBy, reach } from "../collections";
-import { type Block, readGimple, type Statement, withoutUid } from "./gimple";
+import { readGimple, type Statement, withoutUid } from "./gimple";
 import { alwaysPrecedes, type Guard, guardsOf, strongest } from "./guards";
 import { PROBE } from "./probes";
 
@@ -32,11 +32,6 @@ export interface Trace {
 /** Gives the instance that a host symbol stands for, if it is a kernel's. */
 export type InstanceOf = (hostSymbol: string) => string | undefined;
 
-interface Call extends Statement {
-  block: Block;
-  index: number;
-}
-
 /** The calls that set an attribute, and where in their arguments the kernel, the attribute and the value are. */
 const SETTERS = new Map([
   ["cudaFuncSetAttribute", [0, 1, 2]],
@@ -47,35 +42,38 @@ const SETTERS = new Map([
 /** These take a kernel's address and neither keep it nor hand out a handle. */
 const BORROWS_ADDRESS = new RegExp(`^(${PROBE}|cudaFunc|cudaOccupancy)`);
 
+const DATA_WORD = /\.(?:quad|xword|8byte|long|word)\s+([A-Za-z_][\w$]*)$/gm;
+
 /** The probe's arguments are the site, the copy, the kernel, and then the sizes. */
-const FIRST_SIZE = 3;
-const SIZE_COUNT = 10;
+const SIZE_POSITIONS = Array.from({ length: 10 }, (_, index) => 3 + index);
 
 const constant = (operand = ""): number | null => (/^-?\d+$/.test(operand) ? Number(operand) : null);
 
-function addressesTaken(calls: Call[], assembly: string): Set<string> {
-  const inCode = calls.flatMap(({ text, callee, arguments: values }) => {
-    if (callee && BORROWS_ADDRESS.test(callee)) return [];
-    return ((callee ? values.join(" ") : text).match(/[\w$]+D\.\d+/g) ?? []).map(withoutUid);
-  });
+function addressesTaken(statements: Statement[], assembly: string): Set<string> {
+  const texts = statements.map(({ text, callee, arguments: values }) =>
+    callee ? (BORROWS_ADDRESS.test(callee) ? "" : values.join(" ")) : text,
+  );
+  const inCode = texts.join("\n").match(/(?<![\w$])[\w$]+(?=D\.\d)/g) ?? [];
   // Tables of kernels or of wrappers are data, which the dump leaves out.
-  const inData = assembly.match(/(?<=^\s*\.(?:quad|xword|8byte|long|word)\s+)[A-Za-z_][\w$]*$/gm) ?? [];
+  const inData = Array.from(assembly.matchAll(DATA_WORD), (match) => match[1] ?? "");
   return new Set([...inCode, ...inData]);
 }
 
 /** `<<<…>>>` sets the sizes, works out the kernel's arguments, and then calls the kernel. */
-function kernelCalledAfter({ block, index }: Call, instanceOf: InstanceOf): string | undefined {
+function kernelCalledAfter({ block, index }: Statement, instanceOf: InstanceOf): string | undefined {
   let found: string | undefined;
   reach([block], (at) => {
-    const rest = at === block ? at.statements.slice(index + 1) : at.statements;
-    const next = rest.find(({ callee = "" }) => callee === PROBE || instanceOf(callee));
-    found ??= next && instanceOf(next.callee ?? "");
-    return next || found ? [] : at.successors;
+    for (let next = at === block ? index + 1 : 0; !found && next < at.statements.length; next++) {
+      const { callee } = at.statements[next] as Statement;
+      if (callee === PROBE) return [];
+      found = callee && instanceOf(callee);
+    }
+    return found ? [] : at.successors;
   });
   return found;
 }
 
-const runsAfter = (launch: Call, other: Call): boolean =>
+const runsAfter = (launch: Statement, other: Statement): boolean =>
   launch.block === other.block
     ? other.index > launch.index
     : launch.block.owner === other.block.owner && alwaysPrecedes(launch.block, other.block);
@@ -93,7 +91,7 @@ function shareGuards(launches: TracedLaunch[]): TracedLaunch[] {
     const special = (guardedAt.get(`${launch.site} ${launch.symbol}`) ?? []).filter(({ sizes }) =>
       launch.sizes.every((size, index) => size === null || size === sizes[index]),
     );
-    return { ...launch, guard: strongest(special.map(({ guard }) => guard)) };
+    return special.length > 0 ? { ...launch, guard: strongest(special.map(({ guard }) => guard)) } : launch;
   });
 }
 
@@ -101,7 +99,7 @@ const kernelNamed = (operand: string | undefined, instanceOf: InstanceOf): strin
   instanceOf(withoutUid((operand ?? "").replace(/^&/, "")));
 
 /** Gives the attributes that may have been set on a kernel by the time of a launch. */
-function attributeFinder(calls: Call[], escaped: Set<string>, instanceOf: InstanceOf) {
+function attributeFinder(calls: Statement[], escaped: Set<string>, instanceOf: InstanceOf) {
   const settings = calls.flatMap((call) => {
     const positions = SETTERS.get(call.callee ?? "");
     if (!positions) return [];
@@ -109,7 +107,7 @@ function attributeFinder(calls: Call[], escaped: Set<string>, instanceOf: Instan
     return [{ call, symbol: kernelNamed(kernel, instanceOf), attribute: constant(attribute), value: constant(value) }];
   });
   const settingsOf = groupBy(settings, ({ symbol }) => symbol);
-  return (probe: Call, symbol: string | undefined): Attribute[] => {
+  return (probe: Statement, symbol: string | undefined): Attribute[] => {
     // A pointer that is known only at run time may be any kernel whose address was taken.
     const kernels = !symbol ? [undefined, ...escaped] : escaped.has(symbol) ? [symbol, undefined] : [symbol];
     return kernels
@@ -121,34 +119,30 @@ function attributeFinder(calls: Call[], escaped: Set<string>, instanceOf: Instan
 
 export function readTrace(dump: string, assembly: string, instanceOf: InstanceOf): Trace {
   const functions = readGimple(dump);
-  const calls = functions
-    .flatMap(({ blocks }) => blocks)
-    .flatMap((block) => block.statements.map((statement, index): Call => ({ ...statement, block, index })));
-  const addressTaken = addressesTaken(calls, assembly);
-  const guardOf = guardsOf(functions, addressTaken);
+  const statements = functions.flatMap(({ blocks }) => blocks).flatMap((block) => block.statements);
+  const calls = statements.filter(({ callee }) => callee);
+  const addressTaken = addressesTaken(statements, assembly);
+  const guardOf = guardsOf(functions, calls, addressTaken);
   const escaped = new Set([...addressTaken].flatMap((name) => instanceOf(name) ?? []));
 
   const attributesAt = attributeFinder(calls, escaped, instanceOf);
 
   const probes = calls.filter(({ callee }) => callee === PROBE);
-  const copiesOf = groupBy(probes, ({ block, arguments: [site, copy] }) => `${block.owner.symbol} ${site} ${copy}`);
+  const copiesOf = groupBy(probes, ({ block, arguments: values }) => `${block.owner.symbol} ${values[0]} ${values[1]}`);
   const launches = [...copiesOf.values()].map((copies): TracedLaunch => {
     // The optimiser may copy a launch onto a path that never runs, so only what all its copies agree on is trusted.
-    const agreed = <Value>(read: (copy: Call) => Value): Value | undefined => {
-      const values = new Set(copies.map(read));
-      return values.size === 1 ? [...values][0] : undefined;
+    const first = copies[0];
+    const agreed = <Value>(read: (copy: Statement) => Value): Value | undefined => {
+      const value = read(first);
+      return copies.every((copy) => copy === first || read(copy) === value) ? value : undefined;
     };
-    const [first] = copies;
     const symbol = agreed((copy) =>
       copy.arguments[2] === "0B" ? kernelCalledAfter(copy, instanceOf) : kernelNamed(copy.arguments[2], instanceOf),
     );
     return {
       site: Number(first.arguments[0]),
       symbol,
-      sizes: Array.from(
-        { length: SIZE_COUNT },
-        (_, index) => agreed((copy) => constant(copy.arguments[FIRST_SIZE + index])) ?? null,
-      ),
+      sizes: SIZE_POSITIONS.map((position) => agreed((copy) => constant(copy.arguments[position])) ?? null),
       guard: strongest(copies.map(({ block }) => guardOf(block))),
       caller: first.block.owner.symbol,
       attributes: copies.flatMap((copy) => attributesAt(copy, symbol)),

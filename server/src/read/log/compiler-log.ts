@@ -16,7 +16,9 @@ export function readCompilerLog(text: string, linkedArch?: Arch): CompilerLog {
     },
     linkedArch,
   );
-  for (const [index, line] of text.split(/\r{0,2}\n|\r/).entries()) reader.read(line, index + 1);
+  text.split(/\r{0,2}\n|\r/).forEach((line, index) => {
+    reader.read(line, index + 1);
+  });
   reader.flush();
   return log;
 }

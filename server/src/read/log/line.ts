@@ -60,8 +60,8 @@ function readFigures(text: string): Figure[] {
 
 function readInfo(tool: Reporter, text: string): LogLine | undefined {
   if (/^used \d+ reg/i.test(text)) return { kind: "used", tool, figures: readFigures(text) };
-  const [, symbol, arch] = /^Compiling entry function '([^']+)'(?: for '(\w+)')?/.exec(text) ?? [];
-  if (symbol) return { kind: "entry", tool, symbol, arch: parseArch(arch ?? "") };
+  const entry = /^Compiling entry function '([^']+)'(?: for '(\w+)')?/.exec(text);
+  if (entry) return { kind: "entry", tool, symbol: entry[1] ?? "", arch: parseArch(entry[2] ?? "") };
   // A log that went through c++filt has spaces in its names.
   const name = /^Function properties for '?([^'\\]+)/.exec(text)?.[1];
   if (name && tool === "ptxas") return { kind: "properties", symbol: name };
@@ -88,7 +88,7 @@ function problemLine(severity: string, text: string, origin: Origin, logLine: nu
 }
 
 function readToolLine(match: RegExpExecArray, logLine: number): LogLine | undefined {
-  const [prefix, name, ptxLine, severity = ""] = match;
+  const { 0: prefix, 1: name, 2: ptxLine, 3: severity = "" } = match;
   const text = match.input.slice(match.index + prefix.length);
   const tool = name === "ptxas" || name === "nvlink" ? name : "nvcc";
   if (severity === "info") return tool === "nvcc" ? undefined : readInfo(tool, text);

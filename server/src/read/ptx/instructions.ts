@@ -1,4 +1,4 @@
-import { memoize } from "../collections";
+import { cached, memoize } from "../collections";
 import type { FileLine } from "../place";
 import type { PtxFunction, PtxModule } from "./module";
 
@@ -36,7 +36,20 @@ const STATEMENT = new RegExp(
 const OPERAND = /\{[^}]*\}|\[[^\]]*\]|\([^)]*\)|[^\s,]+/g;
 
 /** The same few hundred spellings come again and again. */
-const spellings = new Map<string, [op: string, modifiers: string[]]>();
+const spelled = cached((spelling) => {
+  const [op = "", ...modifiers] = spelling.split(".");
+  return { op, modifiers };
+});
+
+const NO_MODIFIERS: string[] = [];
+
+export const labelled = (name: string, origin?: Origin): Instruction => ({
+  op: "label",
+  modifiers: NO_MODIFIERS,
+  operands: [name],
+  predicate: undefined,
+  origin,
+});
 
 export function readInstructions({ files }: PtxModule, { text }: PtxFunction): Instruction[] {
   const instructions: Instruction[] = [];
@@ -44,47 +57,48 @@ export function readInstructions({ files }: PtxModule, { text }: PtxFunction): I
   const toOrigin = (loc: string, caller?: Origin): Origin | undefined => {
     const known = origins.get(loc);
     if (known && known.caller === caller) return known;
-    const [fileNumber = 0, line = 0] = loc.split(" ").map(Number);
-    const file = files.get(fileNumber);
-    if (file && line) origins.set(loc, { file, line, caller });
-    return file && line ? origins.get(loc) : caller;
+    const file = files.get(Number.parseInt(loc, 10));
+    const line = Number.parseInt(loc.slice(loc.indexOf(" ")), 10);
+    if (!file || !line) return caller;
+    const origin = { file, line, caller };
+    origins.set(loc, origin);
+    return origin;
   };
 
   let origin: Origin | undefined;
-  for (const match of text.slice(text.indexOf("{")).matchAll(STATEMENT)) {
-    const [, loc, inlinedAt, label, predicate, spelling, operands = ""] = match;
+  STATEMENT.lastIndex = text.indexOf("{");
+  for (let match = STATEMENT.exec(text); match; match = STATEMENT.exec(text)) {
+    const { 1: loc, 2: inlinedAt, 3: label, 4: predicate, 5: spelling, 6: operands = "" } = match;
     if (loc) {
       // Line 0 marks code that the compiler moved or merged; the line before is the best there is.
       origin = toOrigin(loc, inlinedAt ? (origins.get(inlinedAt) ?? toOrigin(inlinedAt)) : undefined) ?? origin;
-    } else if (label) {
-      instructions.push({ op: "label", modifiers: [], operands: [label], predicate, origin });
-    } else if (spelling) {
-      if (!spellings.has(spelling)) {
-        const [op = "", ...modifiers] = spelling.split(".");
-        spellings.set(spelling, [op, modifiers]);
-      }
-      const [op, modifiers] = spellings.get(spelling) as [string, string[]];
+    } else if (label) instructions.push(labelled(label, origin));
+    else if (spelling) {
+      const { op, modifiers } = spelled(spelling);
       instructions.push({ op, modifiers, operands: operands.match(OPERAND) ?? [], predicate, origin });
     }
   }
   return instructions;
 }
 
+export const isVector = (operand: string): boolean => operand[0] === "{" || operand[0] === "(" || operand.includes("|");
+
 /** The members of `{%f1, %f2}`, `(param0, param1)` or `%r1|%p1`; any other operand by itself. */
 export const membersOf = (operand: string): string[] =>
-  /[|{(]/.test(operand) ? (operand.match(/[^\s,|{}()]+/g) ?? []) : [operand];
+  isVector(operand) ? (operand.match(/[^\s,|{}()]+/g) ?? []) : [operand];
 
 /** `[%rd2+-4]` is `%rd2` and -4. */
 export function addressOf(operand: string): { name: string; offset: number } {
-  const [name = "", offset = "0"] = operand.match(/[^\s[\]+]+/g) ?? [];
-  return { name, offset: Number(offset) || 0 };
+  const parts = operand.match(/[^\s[\]+]+/g);
+  return { name: parts?.[0] ?? "", offset: Number(parts?.at(1)) || 0 };
 }
 
 const WITHOUT_RESULT = new Set(["label", "bra", "call", "nanosleep"]);
 
 /** The registers that an instruction writes. */
-export function resultsOf({ op, modifiers, operands: [first] }: Instruction): string[] {
-  const isBarrier = op.startsWith("bar") && !modifiers.includes("red");
+export function resultsOf({ op, modifiers, operands }: Instruction): string[] {
+  const first = operands.at(0);
+  const isBarrier = (op === "bar" || op === "barrier") && !modifiers.includes("red");
   return !first || first[0] === "[" || isBarrier || WITHOUT_RESULT.has(op) ? [] : membersOf(first);
 }
 

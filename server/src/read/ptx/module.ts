@@ -59,28 +59,36 @@ const sizeBytes = (vector = "1", bits = "8", count = "1"): number =>
 
 function parameterBytes(header: string): number {
   let offset = 0;
-  for (const [, align, vector, bits, count] of header.matchAll(PARAMETER)) {
+  for (let match = PARAMETER.exec(header); match; match = PARAMETER.exec(header)) {
+    const { 1: align, 2: vector, 3: bits, 4: count } = match;
     const alignment = Number(align ?? sizeBytes(vector, bits)) || 1;
     offset = Math.ceil(offset / alignment) * alignment + sizeBytes(vector, bits, count);
   }
   return offset;
 }
 
-function readFunction(text: string, headerLength: number, files: Map<number, string>) {
+function readFunction(
+  { symbol, isEntry, text, firstLine }: Pick<PtxFunction, "symbol" | "isEntry" | "text" | "firstLine">,
+  headerLength: number,
+  files: Map<number, string>,
+): PtxFunction {
   const header = text.slice(0, headerLength);
-  const directive = (name: string): number[] | undefined =>
-    new RegExp(String.raw`\.${name} ([\d, ]+)`).exec(header)?.[1]?.split(",").map(Number);
-  const [x, y = 1, z = 1] = directive("reqnctapercluster") ?? [];
-  const [, fileNumber, line] = /\.loc\s+(\d+) (\d+)/.exec(text) ?? [];
-  const file = files.get(Number(fileNumber));
+  const numbers = (directive: RegExp): number[] | undefined => directive.exec(header)?.[1]?.split(",").map(Number);
+  const cluster = numbers(/\.reqnctapercluster ([\d, ]+)/);
+  const loc = /\.loc\s+(\d+) (\d+)/.exec(text);
+  const file = files.get(Number(loc?.[1]));
   return {
-    definedAt: file === undefined ? undefined : { file, line: Number(line) },
+    symbol,
+    isEntry,
+    definedAt: file === undefined ? undefined : { file, line: Number(loc?.[2]) },
     parameterBytes: parameterBytes(header),
-    maxThreads: directive("(?:max|req)ntid")?.reduce((product, size) => product * size),
-    minBlocksPerSm: directive("minnctapersm")?.[0],
-    maxRegisters: directive("maxnreg")?.[0],
-    clusterDims: x === undefined ? undefined : ([x, y, z] as [number, number, number]),
+    maxThreads: numbers(/\.(?:max|req)ntid ([\d, ]+)/)?.reduce((product, size) => product * size),
+    minBlocksPerSm: numbers(/\.minnctapersm (\d+)/)?.[0],
+    maxRegisters: numbers(/\.maxnreg (\d+)/)?.[0],
+    clusterDims: cluster && [cluster[0] ?? 1, cluster[1] ?? 1, cluster[2] ?? 1],
     localBytes: Number(/__local_depot\d+\[(\d+)\]/.exec(text.slice(headerLength, headerLength + 200))?.[1] ?? 0),
+    text,
+    firstLine,
   };
 }
 
@@ -95,7 +103,7 @@ export function readPtx(text: string): PtxModule {
   for (const [, , number, path = ""] of text.matchAll(FILE_DIRECTIVE)) {
     module.files.set(Number(number), fromCString(path));
   }
-  for (const [, linkage, space, , vector, bits, symbol = "", count] of text.matchAll(VARIABLE)) {
+  for (const { 1: linkage, 2: space, 4: vector, 5: bits, 6: symbol = "", 7: count } of text.matchAll(VARIABLE)) {
     const bytes = sizeBytes(vector, bits, count);
     const isExtern = linkage === ".extern ";
     module.variables.set(symbol, { symbol, space: space as PtxVariable["space"], bytes, isExtern });
@@ -113,8 +121,8 @@ export function readPtx(text: string): PtxModule {
     const headerLength = stretch.search(/[;{]/);
     if (stretch[headerLength] !== "{") return;
     const own = stretch.slice(0, stretch.lastIndexOf("\n}") + 2);
-    const facts = readFunction(own, headerLength, module.files);
-    module.functions.set(symbol, { symbol, isEntry: kind === "entry", ...facts, text: own, firstLine: line });
+    const found = { symbol, isEntry: kind === "entry", text: own, firstLine: line };
+    module.functions.set(symbol, readFunction(found, headerLength, module.files));
   });
   return module;
 }

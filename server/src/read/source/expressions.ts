@@ -1,17 +1,16 @@
 // The extent of expressions and argument lists, from tokens alone.
 import type { Place } from "../place";
-import { firstIndexWhere, offsetAt, type Source } from "./source";
-import { skipGroup, type Token, tokenPlace, tokensOf } from "./tokens";
+import { offsetAt, type Source } from "./source";
+import { skipGroup, type Token, tokenIndexAt, tokenPlace, tokensOf } from "./tokens";
 
 /** How far to look for the other end of something that may be half typed. */
 export const MAX_TOKENS = 2000;
 
 /** The indexes of a place's first and last tokens. */
 export function tokenRange(source: Source, place: Place): [first: number, last: number] {
-  const indexAt = (offset: number): number => firstIndexWhere(tokensOf(source), ({ start }) => start >= offset);
   const start = offsetAt(source, place.line, place.column);
   const end = offsetAt(source, place.endLine, place.endColumn);
-  return [indexAt(start), indexAt(end) - 1];
+  return [tokenIndexAt(source, start), tokenIndexAt(source, end) - 1];
 }
 
 /** The index of the `>` that closes template arguments opened at `open`; else `open`, which is then a comparison. */
@@ -28,7 +27,7 @@ function templateEnd(tokens: readonly Token[], open: number, end: number): numbe
 export function argumentsBetween(source: Source, open: number, close: number): Place[] {
   const tokens = tokensOf(source);
   const places: Place[] = [];
-  for (let [start, at] = [open + 1, open + 1]; at <= close; at = skipGroup(tokens, at)) {
+  for (let start = open + 1, at = start; at <= close; at = skipGroup(tokens, at)) {
     if (at < close && tokens[at]?.text === "<") at = templateEnd(tokens, at, close);
     else if (at === close || tokens[at]?.text === ",") {
       if (at > start) places.push(tokenPlace(source, start, at - 1));

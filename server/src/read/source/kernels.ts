@@ -1,6 +1,6 @@
 import type { Place } from "../place";
-import { linePlace, type Source } from "./source";
-import { skipGroup, type Token, tokenIndexesOnLine, tokenPlace, tokensOf } from "./tokens";
+import { linePlace, pointAt, type Source } from "./source";
+import { skipGroup, type Token, tokenIndexesMatching, tokenIndexesOnLine, tokenPlace, tokensOf } from "./tokens";
 
 export interface KernelSyntax {
   /** Its name in the definition, or the macro call that makes it. */
@@ -89,20 +89,26 @@ export function findKernel(source: Source, line: number, name: string): KernelSy
   return { place: macroCall(source, indexes, name) ?? linePlace(source, line) };
 }
 
-/** Each `__global__` function that the text defines, outside macros, whether or not it is compiled. */
-export function writtenKernels(source: Source): (KernelSyntax & { name: string })[] {
-  const tokens = source.text.includes("__global__") ? tokensOf(source) : [];
-  const isName = (index: number): boolean =>
-    tokens[index]?.kind === "word" &&
-    !/^__\w+__$/.test(tokens[index]?.text ?? "") &&
-    /^[(<]$/.test(tokens[index + 1]?.text ?? "");
-  return tokens.flatMap(({ text, inDirective }, start) => {
-    if (text !== "__global__" || inDirective) return [];
+/** The token of the name of each `__global__` function that the text declares, outside macros. */
+const kernelNames = (source: Source): number[] =>
+  tokenIndexesMatching(source, /__global__\b/g).flatMap((start) => {
+    const tokens = tokensOf(source);
+    if (tokens[start]?.inDirective) return [];
     const end = nextMark(tokens, start, ["{", ";"]);
     let name = -1;
     // The last one before the body, since a macro with arguments may come before it.
-    for (let index = start; index < end; index = skipGroup(tokens, index)) if (isName(index)) name = index;
-    const definition = name >= 0 ? definitionAt(source, name) : undefined;
-    return definition ? [{ ...definition, name: tokens[name]?.text ?? "" }] : [];
+    for (let index = start; index < end; index = skipGroup(tokens, index)) {
+      const { kind, text } = tokens[index] as Token;
+      const next = tokens[index + 1]?.text;
+      if (kind === "word" && (next === "(" || next === "<") && !/^__\w+__$/.test(text)) name = index;
+    }
+    return name < 0 ? [] : name;
   });
-}
+
+/** The kernels that the text defines, whether or not they are compiled, but for those named on `skippedLines`. */
+export const writtenKernels = (source: Source, skippedLines?: Set<number>): (KernelSyntax & { name: string })[] =>
+  kernelNames(source).flatMap((index) => {
+    const { text: name, start } = tokensOf(source)[index] as Token;
+    const definition = !skippedLines?.has(pointAt(source, start).line) && definitionAt(source, index);
+    return definition ? { ...definition, name } : [];
+  });

@@ -53,16 +53,20 @@ const writtenByToken = memoize((source: Source) => groupBy(writtenLaunches(sourc
 /** The compiler gives a launch the line where its statement, or the macro call around it, starts. */
 function launchesFrom(source: Source, line: number, macros: Map<string, MacroLaunch[]>): WrittenLaunch[] {
   const tokens = tokensOf(source);
+  const written = writtenByToken(source);
+  const startsLaunch = (index: number): boolean => written.has(index) || macros.has(tokens[index]?.text ?? "");
   const at = (index: number): WrittenLaunch[] =>
-    writtenByToken(source).get(index) ??
-    (macros.get(tokens[index]?.text ?? "") ?? []).map((macro) => expand(source, index, macro));
+    written.get(index) ?? (macros.get(tokens[index]?.text ?? "") ?? []).map((macro) => expand(source, index, macro));
   const onLine = tokenIndexesOnLine(source, line);
+  const starts = onLine.filter(startsLaunch);
+  if (starts.length > 0) return starts.flatMap(at);
   const [start = 0, last = -1] = [onLine[0], onLine.at(-1)];
-  if (onLine.some((index) => at(index).length > 0)) return onLine.flatMap(at);
   let end = start;
   while (end <= last || !/^[;{}]$/.test(tokens[end - 1]?.text ?? ";")) end = skipGroup(tokens, end);
   return Array.from({ length: end - start }, (_, step) => start + step).flatMap(at);
 }
+
+const onWholeLine = (place: Place): LaunchSyntax => ({ place, gridPlace: place, blockPlace: place });
 
 /** Where each site is written. `sources` holds every file that a site names. */
 export function placeSites(sites: HostSite[], sources: Source[]): Map<HostSite, LaunchSyntax> {
@@ -74,12 +78,11 @@ export function placeSites(sites: HostSite[], sources: Source[]): Map<HostSite, 
     const source = sourceOf.get(file);
     if (!source) continue;
     const written = launchesFrom(source, line, macros).filter((launch) => launch.form === form);
-    const place = linePlace(source, line);
     // A macro may repeat its argument. With any other difference in number, there is no telling which is which.
     const arePaired = siblings.length % written.length === 0;
     siblings.forEach((site, index) => {
       const own = arePaired ? written[index % written.length] : undefined;
-      places.set(site, own ?? { place, gridPlace: place, blockPlace: place });
+      places.set(site, own ?? onWholeLine(linePlace(source, line)));
     });
   }
   return places;

@@ -5,7 +5,7 @@ import { LAUNCH_FUNCTIONS } from "../host/probes";
 import type { Place } from "../place";
 import { argumentsBetween, expressionStart, MAX_TOKENS } from "./expressions";
 import type { Source } from "./source";
-import { skipGroup, type Token, tokenPlace, tokensOf } from "./tokens";
+import { skipGroup, type Token, tokenIndexesMatching, tokenPlace, tokensOf } from "./tokens";
 
 export interface LaunchSyntax {
   /** From the kernel's name to the end of its arguments; or the call of the macro that makes the launch. */
@@ -24,11 +24,11 @@ export interface WrittenLaunch extends LaunchSyntax {
   first: number;
 }
 
-/** Rules out most files without reading their tokens. */
-const mayHoldLaunch = ({ text }: Source): boolean => /<\s*<\s*<|cudaLaunch/.test(text);
+/** The first of three `<`, or a function of the runtime. */
+const LAUNCH_START = new RegExp(String.raw`<(?=\s*<\s*<)|(?:${LAUNCH_FUNCTIONS.join("|")})\b`, "g");
 
 const isRun = (tokens: readonly Token[], index: number, mark: string): boolean =>
-  [0, 1, 2].every((step) => tokens[index + step]?.text === mark);
+  tokens[index]?.text === mark && tokens[index + 1]?.text === mark && tokens[index + 2]?.text === mark;
 
 function chevronsAt(source: Source, open: number): WrittenLaunch | undefined {
   const tokens = tokensOf(source);
@@ -79,12 +79,11 @@ function callAt(source: Source, first: number, form: string): WrittenLaunch | un
 }
 
 /** In order, and with those in macros and in disabled code. */
-export const writtenLaunches = memoize((source: Source): WrittenLaunch[] => {
-  if (!mayHoldLaunch(source)) return [];
-  const tokens = tokensOf(source);
-  return tokens.flatMap(({ text }, index) => {
-    if (LAUNCH_FUNCTIONS.includes(text)) return callAt(source, index, text) ?? [];
-    const isChevrons = isRun(tokens, index, "<") && index > 0 && !/^(operator|<)$/.test(tokens[index - 1]?.text ?? "");
-    return (isChevrons && chevronsAt(source, index)) || [];
-  });
-});
+export const writtenLaunches = memoize((source: Source): WrittenLaunch[] =>
+  tokenIndexesMatching(source, LAUNCH_START).flatMap((index) => {
+    const tokens = tokensOf(source);
+    const { text } = tokens[index] as Token;
+    if (text !== "<") return callAt(source, index, text) ?? [];
+    return (index > 0 && !/^(operator|<)$/.test(tokens[index - 1]?.text ?? "") && chevronsAt(source, index)) || [];
+  }),
+);

@@ -9,7 +9,7 @@ export interface Source {
 
 export function toSource(file: string, text: string): Source {
   const lineStarts = [0];
-  for (const match of text.matchAll(/\r\n?|\n/g)) lineStarts.push(match.index + match[0].length);
+  for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text); ) lineStarts.push(lineEnd.lastIndex);
   return { file, text, lineStarts };
 }
 
@@ -34,8 +34,9 @@ export const offsetAt = ({ text, lineStarts }: Source, line: number, column = 1)
   Math.min((lineStarts[line - 1] ?? text.length) + column - 1, text.length);
 
 export function placeAt(source: Source, startOffset: number, endOffset: number): Place {
+  const { file, line, column } = pointAt(source, startOffset);
   const end = pointAt(source, endOffset);
-  return { ...pointAt(source, startOffset), endLine: end.line, endColumn: end.column };
+  return { file, line, column, endLine: end.line, endColumn: end.column };
 }
 
 export const textAt = (source: Source, place: Place): string =>

@@ -1,6 +1,6 @@
 // The compiler has already said which line a thing is on; all that is left is to find its range there. Tokens and
 // bracket pairs do that in one pass, and still work amid macros and half-typed code, where a C++ grammar gives up.
-import { memoize } from "../collections";
+import { cached, memoize } from "../collections";
 import type { Place } from "../place";
 import { firstIndexWhere, offsetAt, placeAt, type Source } from "./source";
 
@@ -20,11 +20,10 @@ export interface Token {
 
 const LEXEME = new RegExp(
   [
-    /(\/\/[^\r\n]*(?:(?<=\\)\r?\n[^\r\n]*)*|\/\*[\s\S]*?(?:\*\/|$)|\\\r?\n)/,
-    /([\r\n])/,
-    /((?:u8|[uUL])?R"(?<fence>[^\s()\\]{0,16})\([\s\S]*?(?:\)\k<fence>"|$)|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"?|'(?:[^'\\\n]|\\.){1,10}')/,
-    /([\p{ID_Start}_$][\p{ID_Continue}$]*)/u,
-    /(\.?\d(?:[eEpP][+-]|'?[\w.])*)/,
+    /\/\/[^\r\n]*(?:(?<=\\)\r?\n[^\r\n]*)*|\/\*[\s\S]*?(?:\*\/|$)|\\\r?\n|[\r\n]/,
+    /(?:u8|[uUL])?R"([^\s()\\]{0,16})\([\s\S]*?(?:\)\1"|$)|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"?|'(?:[^'\\\n]|\\.){1,10}'/,
+    /[\p{ID_Start}_$][\p{ID_Continue}$]*/u,
+    /\.?\d(?:[eEpP][+-]|'?[\w.])*/,
     /::|->|\S/,
   ]
     .map((part) => part.source)
@@ -32,22 +31,36 @@ const LEXEME = new RegExp(
   "gu",
 );
 
-const OPENERS: Record<string, string> = { ")": "(", "]": "[", "}": "{" };
+const CLOSERS = new Map(Object.entries({ "(": ")", "[": "]", "{": "}" }));
 
-function lex(text: string): Token[] {
+function kindOf(lexeme: string): Token["kind"] | "newline" | "skipped" {
+  if (/^[\r\n]/.test(lexeme)) return "newline";
+  if (/^(?:\/[/*]|\\[\r\n])/.test(lexeme)) return "skipped";
+  if (/^\w*"|^'./s.test(lexeme)) return "string";
+  if (/^\.?\d/.test(lexeme)) return "number";
+  return /^[\p{ID_Start}_$]/u.test(lexeme) ? "word" : "mark";
+}
+
+function lex(source: string): Token[] {
   const tokens: Token[] = [];
+  const kinds = cached(kindOf);
   let inDirective = false;
   let atLineStart = true;
-  for (const match of text.matchAll(LEXEME)) {
-    const [lexeme, skipped, newline, string, , word, number] = match;
-    if (newline) [inDirective, atLineStart] = [false, true];
-    if (skipped || newline) continue;
-    if (atLineStart && lexeme === "#") inDirective = true;
-    atLineStart = false;
-    const kind = word ? "word" : number ? "number" : string ? "string" : "mark";
-    const end = match.index + lexeme.length;
-    tokens.push({ text: lexeme, kind, start: match.index, end, inDirective, partner: -1, parent: -1 });
-  }
+  let end = 0;
+  source.match(LEXEME)?.forEach((text) => {
+    // Only white space lies between two lexemes.
+    const start = source.indexOf(text, end);
+    end = start + text.length;
+    const kind = kinds(text);
+    if (kind === "newline") {
+      inDirective = false;
+      atLineStart = true;
+    } else if (kind !== "skipped") {
+      inDirective ||= atLineStart && text === "#";
+      atLineStart = false;
+      tokens.push({ text, kind, start, end, inDirective, partner: -1, parent: -1 });
+    }
+  });
   return tokens;
 }
 
@@ -65,13 +78,14 @@ function pairBrackets(tokens: Token[]): void {
       else if (name === "define") directiveOpen = -1;
     }
     let open = token.inDirective ? directiveOpen : codeOpen;
-    const opener = tokens[open];
-    if (token.kind === "mark" && opener && OPENERS[token.text] === opener.text) {
-      [opener.partner, token.partner] = [index, open];
+    const opener = open < 0 ? undefined : tokens[open];
+    if (opener && token.text === CLOSERS.get(opener.text)) {
+      opener.partner = index;
+      token.partner = open;
       open = opener.parent;
     }
     token.parent = open;
-    if (token.kind === "mark" && "([{".includes(token.text)) open = index;
+    if (CLOSERS.has(token.text)) open = index;
     if (token.inDirective) directiveOpen = open;
     else codeOpen = open;
   });
@@ -84,13 +98,24 @@ export const tokensOf = memoize((source: Source): readonly Token[] => {
   return tokens;
 });
 
+/** The index of the first token that starts at `offset` or later. */
+export const tokenIndexAt = (source: Source, offset: number): number =>
+  firstIndexWhere(tokensOf(source), ({ start }) => start >= offset);
+
 /** The indexes of the tokens that start on a line. */
 export function tokenIndexesOnLine(source: Source, line: number): number[] {
-  const indexAt = (offset: number): number => firstIndexWhere(tokensOf(source), ({ start }) => start >= offset);
-  const first = indexAt(offsetAt(source, line));
-  const end = indexAt(offsetAt(source, line + 1));
-  return Array.from({ length: end - first }, (_, step) => first + step);
+  const indexes: number[] = [];
+  const end = tokenIndexAt(source, offsetAt(source, line + 1));
+  for (let index = tokenIndexAt(source, offsetAt(source, line)); index < end; index++) indexes.push(index);
+  return indexes;
 }
+
+/** The indexes of the tokens at which the text matches a global pattern. It reads no tokens if nothing does. */
+export const tokenIndexesMatching = (source: Source, pattern: RegExp): number[] =>
+  Array.from(source.text.matchAll(pattern)).flatMap(({ index: offset }) => {
+    const index = tokenIndexAt(source, offset);
+    return tokensOf(source)[index]?.start === offset ? index : [];
+  });
 
 /** From the token at index `first` to the one at `last`, both included. */
 export function tokenPlace(source: Source, first: number, last = first): Place {

@@ -16,8 +16,8 @@ function evenStrideBytes({ request }: Costly): number | undefined {
 
 /** A flat array that was declared with padded rows, and is indexed without. */
 function unusedPadding(conflict: Costly, name: string): string | undefined {
-  const { subject, access } = conflict;
-  const arrayBytes = subject.module.variables.get(access.base?.name ?? "")?.bytes;
+  const { access } = conflict;
+  const arrayBytes = access.base?.bytes;
   const rowLength = (evenStrideBytes(conflict) ?? 0) / access.bytes;
   if (!arrayBytes || rowLength < 8 || arrayBytes % ((rowLength + 1) * access.bytes) !== 0) return undefined;
   return `${name} has room for rows of ${rowLength + 1} elements, but the index uses rows of ${rowLength}: add 1 to the row length in every index into it.`;
@@ -43,7 +43,7 @@ function toDraft(conflict: Costly): Draft {
             "Let neighbouring threads use neighbouring elements, or make the stride an odd number of elements."),
     ),
     data: { ways },
-    related: callersOf(subject.facts, access),
+    related: callersOf(subject, access),
     trials: trial && [trial],
   };
 }

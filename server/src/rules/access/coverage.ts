@@ -7,7 +7,7 @@ import { counted } from "../wording";
 import { measuredIn } from "./measures";
 import { type UserLine, userLines } from "./places";
 import { searchRaces } from "./races";
-import { runsOf, type Subject, subjectOf } from "./subjects";
+import { type Subject, subjectOf } from "./subjects";
 
 /** The loads, or the stores, of one array on one line. */
 export interface Site extends UserLine {
@@ -16,10 +16,10 @@ export interface Site extends UserLine {
 
 /** A site is known if any copy of it is: an unrolled loop's last iterations seldom are. */
 export function accessSites(subject: Subject): Site[] {
-  const copies = runsOf(subject)
+  const copies = subject.runs
     .flatMap((run) => [...measuredIn(subject, run).outcomes])
     .flatMap(([access, outcome]) => {
-      const [at] = userLines(subject.facts, access);
+      const [at] = userLines(subject, access);
       if (!at || outcome === "idle" || access.base?.name.startsWith("__cudart")) return [];
       return [
         { ...at, isKnown: outcome !== "unknown", key: [at.source.file, at.line, access.kind, access.base?.id].join() },
@@ -41,7 +41,7 @@ const REASONS: Record<Untraced | "cut-short", string> = {
 export function shortfallOf(facts: Facts, instance: Instance): string | undefined {
   const subject = subjectOf(facts, instance);
   if (typeof subject !== "object") return subject && REASONS[subject];
-  const isCutShort = runsOf(subject).some(
+  const isCutShort = subject.runs.some(
     (run) => measuredIn(subject, run).isCutShort || searchRaces(subject, run).isCutShort,
   );
   return isCutShort ? REASONS["cut-short"] : undefined;

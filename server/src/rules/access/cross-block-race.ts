@@ -13,7 +13,7 @@ import { counted, sentences } from "../wording";
 import { atomicRemedy } from "./atomic-fix";
 import { callersOf, nameOf, quoted, userLines } from "./places";
 import { racesIn } from "./races";
-import { byLine, type Run, runsOf, type Subject, subjectsOf } from "./subjects";
+import { byLine, type Run, type Subject, subjectsOf } from "./subjects";
 
 const NO_HELP =
   "`__syncthreads()` can't help, as it orders only the threads of one block. This is no bank conflict: banks affect speed, never results.";
@@ -26,7 +26,7 @@ const lacksBlockIndex = ({ trace }: Subject, { address }: Access): boolean =>
   (address.varies & Varies.thread) !== 0 && !AXES.some((axis) => trace.specials.has(`%ctaid.${axis}`));
 
 function statementOf(subject: Subject, access: Access) {
-  const [at] = userLines(subject.facts, access);
+  const [at] = userLines(subject, access);
   if (!at) return undefined;
   const { source, line } = at;
   const assignment = findAssignment(source, line, nameOf(subject, access));
@@ -76,7 +76,7 @@ function toDraft(
   const { fault, cure } = wordsFor(target, when, remedy?.advice, elsewhere || undefined);
   const related = [
     ...(isElsewhere ? [{ place: other.place, message: "Another block writes the same address here." }] : []),
-    ...callersOf(facts, writer.access),
+    ...callersOf(subject, writer.access),
     ...(launch ? [{ place: launch.gridPlace, message: "The grid." }] : []),
   ];
   return [
@@ -98,7 +98,7 @@ export const crossBlockRace: Rule = {
   acrossTargets: "once",
   check: (facts, all) => {
     const drafts = subjectsOf(facts).flatMap((subject) =>
-      runsOf(subject).flatMap((run) => racesIn(subject, run).flatMap((race) => toDraft(subject, run, race, all))),
+      subject.runs.flatMap((run) => racesIn(subject, run).flatMap((race) => toDraft(subject, run, race, all))),
     );
     return byLine(drafts).map((group) => {
       const widest = group.reduce((best, draft) =>

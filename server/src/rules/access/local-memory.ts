@@ -66,11 +66,12 @@ function areCounters(source: Source, use: number, words: string[]): boolean {
   return words.every((word) => counters.has(word) || /^k?[A-Z]/.test(word));
 }
 
-function draftsOf({ facts, instance, trace }: Subject): Draft[] {
+function draftsOf(subject: Subject): Draft[] {
+  const { instance, trace } = subject;
   const stackBytes = instance.usage.stackBytes ?? 0;
   // ptxas may yet have moved the arrays back to registers.
   if (stackBytes === 0 || stackBytes < (instance.entry?.localBytes ?? 0)) return [];
-  const accesses = localAccesses(trace).map(({ access, cause }) => ({ cause, lines: userLines(facts, access) }));
+  const accesses = localAccesses(trace).map(({ access, cause }) => ({ cause, lines: userLines(subject, access) }));
   const localLines = new Set(accesses.flatMap(({ lines }) => lines.map(lineKey)));
   const causes = groupBy(
     accesses.filter(({ cause }) => cause),

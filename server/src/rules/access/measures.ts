@@ -6,7 +6,7 @@ import { memoize } from "../../read/collections";
 import type { Place } from "../../read/place";
 import type { Facts } from "../facts";
 import { placeOf } from "./places";
-import { byLine, perTrace, type Run, runsOf, type Subject, subjectsOf } from "./subjects";
+import { byLine, perTrace, type Run, type Subject, subjectsOf } from "./subjects";
 
 export interface Costly extends Measure {
   subject: Subject;
@@ -17,18 +17,16 @@ export interface Costly extends Measure {
 
 const remembered = perTrace<Measured>();
 
-export function measuredIn({ facts, module, trace }: Subject, { shape }: Run): Measured {
+export function measuredIn({ facts, trace }: Subject, { shape }: Run): Measured {
   const { arch } = facts.target;
-  return remembered(trace, [shape, arch], () => measureRequests(module, trace, shape, arch));
+  return remembered(trace, `${shape.grid} ${shape.block} ${arch}`, () => measureRequests(trace, shape, arch));
 }
 
-/** The accesses that take at least twice what they need. */
 export const costlyIn = (subject: Subject): Costly[] =>
-  runsOf(subject).flatMap((run) =>
-    [...measuredIn(subject, run).outcomes].flatMap(([access, outcome]) => {
-      if (typeof outcome === "string" || waysOf(outcome.cost) < 2) return [];
+  subject.runs.flatMap((run) =>
+    measuredIn(subject, run).costly.flatMap(([access, measure]) => {
       const place = placeOf(subject, access);
-      return place ? [{ ...outcome, subject, run, access, place }] : [];
+      return place ? [{ ...measure, subject, run, access, place }] : [];
     }),
   );
 

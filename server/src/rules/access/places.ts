@@ -9,7 +9,6 @@ import {
   wholeStatementTokens,
 } from "../../read/access/statements";
 import type { Place } from "../../read/place";
-import type { Origin } from "../../read/ptx/instructions";
 import { linePlace, type Source, textAt } from "../../read/source/source";
 import { tokenPlace, tokensOf } from "../../read/source/tokens";
 import { demangle } from "../../read/symbols";
@@ -22,14 +21,11 @@ export interface UserLine {
 }
 
 /** The user's lines that lead to an access, innermost first. */
-export function userLines(facts: Facts, { origin }: Access): UserLine[] {
-  const lines: UserLine[] = [];
-  for (let at: Origin | undefined = origin; at; at = at.caller) {
-    const source = facts.libraryOrigin(at.file) ? undefined : facts.source(at.file);
-    if (source) lines.push({ source, line: at.line });
-  }
-  return lines;
-}
+export const userLines = ({ facts, linesOf }: Subject, access: Access): UserLine[] =>
+  linesOf(access).flatMap(({ file, line }) => {
+    const source = facts.libraryOrigin(file) ? undefined : facts.source(file);
+    return source ? { source, line } : [];
+  });
 
 function parametersOf({ facts, instance: { kernel } }: Subject): string[] {
   const source = kernel.parameters && facts.source(kernel.parameters.file);
@@ -37,21 +33,22 @@ function parametersOf({ facts, instance: { kernel } }: Subject): string[] {
 }
 
 /** The variable or kernel parameter that an access goes through. */
-export function nameOf(subject: Subject, { base }: Access): string | undefined {
-  if (base?.kind === "symbol") return /[\p{ID_Continue}$]+$/u.exec(demangle(base.name))?.[0];
-  const [, position] = /_param_(\d+)$/.exec(base?.name ?? "") ?? [];
+export function nameOf(subject: Subject, access: Access): string | undefined {
+  const symbol = subject.symbolOf(access) ?? "";
+  if (access.base?.kind === "symbol") return /[\p{ID_Continue}$]+$/u.exec(demangle(symbol))?.[0];
+  const [, position] = /_param_(\d+)$/.exec(symbol) ?? [];
   return parametersOf(subject)[Number(position)];
 }
 
 /** The access itself; where a statement has several that it could be, all of them; else the line. */
 export function placeOf(subject: Subject, access: Access): Place | undefined {
-  const [innermost] = userLines(subject.facts, access);
+  const [innermost] = userLines(subject, access);
   if (!innermost) return undefined;
   const { source, line } = innermost;
   const name = nameOf(subject, access);
   const others = new Set([
     ...parametersOf(subject),
-    ...subject.instance.sharedVariables.map((variable) => variable.name),
+    ...subject.instance.sharedVariables().map((variable) => variable.name),
   ]);
   const tokens = tokensOf(source);
   const isUse = (index: number): boolean =>
@@ -80,8 +77,8 @@ export function placeOf(subject: Subject, access: Access): Place | undefined {
 }
 
 /** For an access in a helper function: the kernel's line that calls it. */
-export function callersOf(facts: Facts, access: Access): { place: Place; message: string }[] {
-  const [innermost, ...callers] = userLines(facts, access);
+export function callersOf(subject: Subject, access: Access): { place: Place; message: string }[] {
+  const [innermost, ...callers] = userLines(subject, access);
   const outermost = callers.at(-1);
   if (!outermost || (outermost.line === innermost?.line && outermost.source === innermost.source)) return [];
   return [{ place: linePlace(outermost.source, outermost.line), message: "Reached from here." }];

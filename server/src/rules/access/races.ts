@@ -22,8 +22,8 @@ export function searchRaces(
   const hasOneBlockLaunch = launchesOf(facts, instance).some(({ grid }) => volumeOf(grid) === 1);
   // Launch bounds give only the largest block, and a smaller one may keep blocks apart.
   const block = blockFrom === "bounds" ? (launch?.block ?? UNKNOWN_SIZES) : shape.block;
-  return remembered(trace, [shape.grid, block, hasOneBlockLaunch], () =>
-    findRaces(trace, { ...shape, block }, hasOneBlockLaunch),
+  return remembered(trace, `${shape.grid} ${block} ${hasOneBlockLaunch}`, () =>
+    findRaces(trace, { grid: shape.grid, block }, hasOneBlockLaunch),
   );
 }
 

@@ -1,19 +1,18 @@
 // What the access rules look at: each of the user's instances, with its trace and the ways it is launched.
 import { WARP_THREADS } from "../../gpu/limits";
 import { type Shape, UNKNOWN_SIZES } from "../../read/access/shape";
-import { type Trace, traceOf, type Untraced } from "../../read/access/trace";
+import type { Trace, Untraced } from "../../read/access/trace";
+import { type Traced, tracedOf } from "../../read/access/traced";
 import { distinct, groupBy, memoize } from "../../read/collections";
 import type { Place } from "../../read/place";
-import type { PtxModule } from "../../read/ptx/module";
 import type { Facts, Instance } from "../facts";
 import type { Launch } from "../launch/facts";
 import { launchesOf, leastVolumeOf } from "../launch/fit";
 
-export interface Subject {
+export interface Subject extends Traced {
   facts: Facts;
-  module: PtxModule;
   instance: Instance;
-  trace: Trace;
+  runs: Run[];
 }
 
 export interface Run {
@@ -27,20 +26,26 @@ export interface Run {
 /** Different shapes that are tried for one instance. */
 const MAX_RUNS = 4;
 
+const subjectsIn = memoize((facts: Facts) =>
+  memoize((instance: Instance): Subject | Untraced | undefined => {
+    const traced = facts.ptx && instance.entry && tracedOf(facts.ptx, instance.entry);
+    if (typeof traced !== "object") return traced;
+    const { trace, symbolOf, linesOf } = traced;
+    return { facts, instance, trace, symbolOf, linesOf, runs: runsOf(facts, instance, trace) };
+  }),
+);
+
 /** Undefined for a library's kernel, and until launches are known: a finding would only come and go. */
-export function subjectOf(facts: Facts, instance: Instance): Subject | Untraced | undefined {
-  const { ptx: module, host, isTarget } = facts;
-  if (!module || !instance.entry || instance.kernel.broughtInAt || host.state === "pending" || !isTarget) {
-    return undefined;
-  }
-  const trace = traceOf(module, instance.entry);
-  return typeof trace === "string" ? trace : { facts, module, instance, trace };
-}
+export const subjectOf = (facts: Facts, instance: Instance): Subject | Untraced | undefined =>
+  instance.kernel.broughtInAt || facts.host.state === "pending" || !facts.isTarget
+    ? undefined
+    : subjectsIn(facts)(instance);
 
-export const subjectsOf = (facts: Facts): Subject[] =>
-  facts.instances.map((instance) => subjectOf(facts, instance)).filter((subject) => typeof subject === "object");
+export const subjectsOf = memoize((facts: Facts): Subject[] =>
+  facts.instances.map((instance) => subjectOf(facts, instance)).filter((subject) => typeof subject === "object"),
+);
 
-export function runsOf({ facts, instance, trace }: Subject): Run[] {
+function runsOf(facts: Facts, instance: Instance, trace: Trace): Run[] {
   const bound = instance.entry?.maxThreads;
   const isFlat = !trace.specials.has("%tid.y") && !trace.specials.has("%tid.z");
   const toRun = (launch?: Launch): Run => {
@@ -53,20 +58,20 @@ export function runsOf({ facts, instance, trace }: Subject): Run[] {
   };
   // A launch that can't run accesses nothing.
   const canRun = ({ grid, block }: Launch): boolean =>
-    [...grid, ...block].every((size) => size !== 0) && leastVolumeOf(block) <= (facts.limits?.threadsPerBlock ?? 1024);
+    !grid.includes(0) && !block.includes(0) && leastVolumeOf(block) <= (facts.limits?.threadsPerBlock ?? 1024);
   const launches = launchesOf(facts, instance);
   const runs = launches.length > 0 ? launches.filter(canRun).map(toRun) : [toRun()];
   return distinct(runs, ({ shape }) => shape).slice(0, MAX_RUNS);
 }
 
-/** Results for a trace, kept for as long as its PTX is. */
-export function perTrace<Value>(): (trace: Trace, key: unknown, compute: () => Value) => Value {
+/** Results for a trace, kept for as long as it is. */
+export function perTrace<Value extends object>(): (trace: Trace, key: string, compute: () => Value) => Value {
   const resultsOf = memoize((_: Trace) => new Map<string, Value>());
   return (trace, key, compute) => {
     const results = resultsOf(trace);
-    const text = JSON.stringify(key);
-    if (!results.has(text)) results.set(text, compute());
-    return results.get(text) as Value;
+    const result = results.get(key) ?? compute();
+    results.set(key, result);
+    return result;
   };
 }
 

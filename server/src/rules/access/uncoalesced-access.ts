@@ -17,7 +17,7 @@ function toDraft({ subject, access, cost, request, run, place }: Costly): Draft 
       "Let `threadIdx.x` run along neighbouring elements, keep each field of a struct in an array of its own, or go through shared memory.",
     ),
     data: { sectors: cost.taken, neededSectors: cost.needed },
-    related: callersOf(subject.facts, access),
+    related: callersOf(subject, access),
   };
 }
 

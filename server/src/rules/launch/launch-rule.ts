@@ -1,13 +1,14 @@
 // What the launch rules have in common: when a fault is certain, and one finding for all launches at one place.
 import type { Limits } from "../../gpu/limits";
 import { targetLabel } from "../../gpu/target";
-import type { Place } from "../../read/place";
+import { groupBy } from "../../read/collections";
+import { type Place, placeKey } from "../../read/place";
 import { shortName } from "../../read/symbols";
 import type { Facts, Instance } from "../facts";
 import type { Draft, Fix, Rule } from "../rule";
 import { counted, sentences } from "../wording";
 import type { Launch } from "./facts";
-import { instanceOf, launchSites } from "./fit";
+import { instanceOf } from "./fit";
 
 export interface Attempt {
   facts: Facts;
@@ -63,15 +64,15 @@ export function launchRule(rule: Pick<LaunchRule, "id" | "summary" | "faultOf">)
   function check(facts: Facts): Draft[] {
     const { limits } = facts;
     if (!limits) return [];
-    return launchSites(facts).flatMap((launches) => {
-      const faults = launches.flatMap((launch) => {
-        const attempt = { facts, limits, launch, instance: instanceOf(facts, launch) };
-        const fault = rule.faultOf(attempt);
-        return fault ? [{ attempt, fault, certainty: Number(isCertain(launch, fault)) }] : [];
-      });
-      const [worst] = faults.toSorted((a, b) => b.certainty - a.certainty || b.fault.data.used - a.fault.data.used);
-      const cases = new Set(faults.map(({ fault, attempt }) => `${attempt.launch.symbol} ${fault.cause}`));
-      return worst ? [toDraft(worst.attempt, worst.fault, cases.size - 1)] : [];
+    const faults = facts.host.launches.flatMap((launch) => {
+      const attempt = { facts, limits, launch, instance: instanceOf(facts, launch) };
+      const fault = rule.faultOf(attempt);
+      return fault ? { attempt, fault, certainty: Number(isCertain(launch, fault)) } : [];
+    });
+    return Array.from(groupBy(faults, ({ attempt }) => placeKey(attempt.launch.place)).values(), (here) => {
+      const [worst] = here.sort((a, b) => b.certainty - a.certainty || b.fault.data.used - a.fault.data.used);
+      const cases = new Set(here.map(({ fault, attempt }) => `${attempt.launch.symbol} ${fault.cause}`));
+      return toDraft(worst.attempt, worst.fault, cases.size - 1);
     });
   }
   return { ...rule, severity: "error", acrossTargets: "verdict", check };
