@@ -70,6 +70,15 @@ const add: Operation = (a, b) => a + b;
 
 const isCondition = ({ kind, type }: Expression): boolean => kind === "logic" || type?.name === "pred";
 
+/** The `Varies` bits that a result takes from its operands. */
+function inheritedBy(kind: Expression["kind"], name: string, operands: Expression[]): number {
+  let bits = 0;
+  for (let index = 0; index < operands.length; index++) bits |= (operands[index] as Expression).varies;
+  if (name === "contents") return bits & Varies.block;
+  if (kind !== "load" && name !== "read") return bits;
+  return (bits & ~Varies.blockIndex) | (bits & Varies.thread ? Varies.threadData : 0);
+}
+
 /** Makes the expressions of one kernel. Equal ones are one object, which is how equal addresses are recognised. */
 export class Expressions {
   private readonly all: Expression[] = [];
@@ -79,26 +88,16 @@ export class Expressions {
 
   /** One that equals no other. */
   unique(parts: Parts): Expression {
-    const {
-      kind,
-      name,
-      operands = [],
-      value,
-      type,
-      operation,
-      comparison,
-      comparedType,
-      space,
-      bytes,
-      varies = 0,
-    } = parts;
+    const { kind, name, operands = [], value, type, operation, comparison, comparedType, space, bytes } = parts;
     let loop = parts.loop;
     let depth = 0;
-    for (const operand of kind === "opaque" ? [] : operands) {
-      if ((operand.loop?.depth ?? 0) > (loop?.depth ?? 0)) loop = operand.loop;
-      depth = Math.max(depth, operand.depth + 1);
+    for (let index = 0; index < operands.length && kind !== "opaque"; index++) {
+      const operand = operands[index] as Expression;
+      if (operand.loop && operand.loop.depth > (loop?.depth ?? 0)) loop = operand.loop;
+      if (operand.depth >= depth) depth = operand.depth + 1;
     }
     if (depth > MAX_DEPTH) return this.opaque("cut", operands, loop, 0, type);
+    const varies = (parts.varies ?? 0) | inheritedBy(kind, name, operands);
     const id = this.all.length;
     const made = {
       id,
@@ -123,8 +122,7 @@ export class Expressions {
 
   /** `key` tells it from others with the same operands. */
   make(parts: Parts, key = parts.name): Expression {
-    let fullKey = key;
-    for (const { id } of parts.operands ?? []) fullKey += ` ${id}`;
+    const fullKey = parts.operands?.reduce((text, { id }) => `${text} ${id}`, key) ?? key;
     let made = this.byKey.get(fullKey);
     if (!made) {
       made = this.unique(parts);
@@ -150,7 +148,7 @@ export class Expressions {
 
   /** Keeps a sum's constant outermost, so that neighbouring addresses share the rest. */
   plus(expression: Expression, offset: bigint, type?: PtxType): Expression {
-    const [rest, before] = withoutOffset(expression);
+    const { rest, offset: before } = withoutOffset(expression);
     if (before + offset === 0n) return rest;
     const operands = [rest, this.constant(before + offset)];
     return this.make({ kind: "computed", name: "offset", operands, type, operation: add });
@@ -177,26 +175,22 @@ export class Expressions {
     return this.make({ kind: "select", name: "select", operands: [condition, a, b] });
   }
 
-  /** Spreads `varies` from operands to results, around loops too. */
+  /** Spreads `varies` around the loops, once their ends are tied. */
   finish(): void {
     for (let hasChanged = true; hasChanged; ) {
       hasChanged = false;
-      for (const expression of this.all) {
-        let inherited = 0;
-        for (const { varies } of expression.operands) inherited |= varies;
-        if (expression.kind === "load" || expression.name === "read") {
-          inherited = (inherited & ~Varies.blockIndex) | (inherited & Varies.thread ? Varies.threadData : 0);
-        } else if (expression.name === "contents") inherited &= Varies.block;
+      this.all.forEach((expression) => {
+        const inherited = inheritedBy(expression.kind, expression.name, expression.operands);
         hasChanged ||= (inherited & ~expression.varies) !== 0;
         expression.varies |= inherited;
-      }
+      });
     }
   }
 }
 
-export function withoutOffset(expression: Expression): [Expression, bigint] {
-  const [rest, offset] = expression.operands;
-  return expression.name === "offset" && rest ? [rest, offset?.value ?? 0n] : [expression, 0n];
+export function withoutOffset(expression: Expression): { rest: Expression; offset: bigint } {
+  if (expression.name !== "offset") return { rest: expression, offset: 0n };
+  return { rest: expression.operands[0] as Expression, offset: expression.operands[1]?.value ?? 0n };
 }
 
 /** Every expression that `root` is made of, itself included, looking only into those that pass `isOpen`. */

@@ -16,7 +16,7 @@ const isInCall = (origin: Origin | undefined): boolean =>
 function causeOf({ address, isVolatile, origin }: Access, isOwnFrame: boolean): LocalCause | undefined {
   if (!isOwnFrame && isInCall(origin)) return "call";
   if (isVolatile) return "volatile";
-  if (withoutOffset(address)[0].kind === "symbol") return undefined;
+  if (withoutOffset(address).rest.kind === "symbol") return undefined;
   if (address.varies & Varies.input) return "run-time-index";
   if (address.varies & (Varies.thread | Varies.block)) return "thread-index";
   return address.loop ? "loop" : "run-time-index";

@@ -113,10 +113,15 @@ export class Paths {
   }
 
   private mergeAll(edges: Edge[], routes: Expression[]): Registers {
-    const [first, ...others] = edges.map(({ from }) => this.visit(from).registers);
-    const merged = new Map(first);
+    const all = edges.map(({ from }) => this.visit(from).registers);
+    const merged = new Map(all[0]);
+    if (all.length === 1) return merged;
     const differing = new Set<string>();
-    for (const other of others) for (const [name, value] of other) if (merged.get(name) !== value) differing.add(name);
+    for (const other of all.slice(1)) {
+      other.forEach((value, name) => {
+        if (merged.get(name) !== value) differing.add(name);
+      });
+    }
     for (const name of differing) merged.set(name, this.merge(edges, routes, name) as Expression);
     return merged;
   }

@@ -108,12 +108,17 @@ export class Scene {
   }
 
   private combine(operands: Expression[], operation: Operation): Lanes {
-    const [a = [0n], b = a, c = a, d = a] = operands.map((operand) => this.value(operand));
-    const results: bigint[] = [];
-    for (let lane = 0, count = Math.max(a.length, b.length, c.length, d.length); lane < count; lane++) {
-      results.push(operation(laneOf(a, lane), laneOf(b, lane), laneOf(c, lane), laneOf(d, lane)));
+    const lanes = operands.map((operand) => this.value(operand));
+    const { 0: a = [0n], 1: b = a, 2: c = a, 3: d = a } = lanes;
+    const first = operation(a[0] as bigint, b[0] as bigint, c[0] as bigint, d[0] as bigint);
+    const results = [first];
+    let isShared = true;
+    for (let lane = 1, count = Math.max(a.length, b.length, c.length, d.length); lane < count; lane++) {
+      const result = operation(laneOf(a, lane), laneOf(b, lane), laneOf(c, lane), laneOf(d, lane));
+      isShared &&= result === first;
+      results.push(result);
     }
-    return results;
+    return isShared ? [first] : results;
   }
 
   private sample({ kind, type, isPointer }: Expression, seed: number): bigint {
@@ -196,10 +201,12 @@ export class Scene {
       const assumed = this.setting.assume(condition, this);
       return assumed === undefined ? this.value(condition).map((value) => (value ? Truth.yes : Truth.no)) : [assumed];
     }
-    const [a = [Truth.yes], b = a] = operands.map((operand) => this.truth(operand));
+    const a = operands.length > 0 ? this.truth(operands[0] as Expression) : [Truth.yes];
     if (name === "not") {
       return a.map((truth) => (truth === Truth.yes ? Truth.no : truth === Truth.no ? Truth.yes : truth));
     }
+    if (operands.length < 2 || a.every((truth) => truth === Truth.no)) return a;
+    const b = this.truth(operands[1] as Expression);
     return (a.length > b.length ? a : b).map((_, lane) => Math.min(laneOf(a, lane), laneOf(b, lane)));
   }
 }

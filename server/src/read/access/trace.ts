@@ -31,11 +31,11 @@ const writtenIn = ({ blocks }: Loop): string[] =>
 function rewrittenIn(body: Instruction[]): Set<string> {
   const written = new Set<string>();
   const rewritten = new Set<string>();
-  for (const instruction of body) {
-    for (const name of resultsOf(instruction)) {
+  body.forEach((instruction) => {
+    resultsOf(instruction).forEach((name) => {
       (written.has(name) || instruction.predicate ? rewritten : written).add(name);
-    }
-  }
+    });
+  });
   return rewritten;
 }
 
@@ -63,7 +63,7 @@ function walk(module: PtxModule, blocks: Block[], rewritten: Set<string>): Trace
       return paths.seenFrom(block, value);
     };
     stretch++;
-    for (const instruction of block.instructions) {
+    block.instructions.forEach((instruction) => {
       const { op, predicate } = instruction;
       if (BARRIERS.has(op)) {
         stretch++;
@@ -79,11 +79,13 @@ function walk(module: PtxModule, blocks: Block[], rewritten: Set<string>): Trace
         if (!rewritten.has(name)) fixed.set(name, value);
         else registers.set(name, predicate ? make.select(condition, value, read(name)) : value);
       });
-    }
+    });
     paths.leave(block, read);
   }
-  paths.finish();
-  make.finish();
+  if (blocks.some(({ loop }) => loop)) {
+    paths.finish();
+    make.finish();
+  }
   // The trace keeps its blocks for as long as the PTX is in use, and has no more need of their instructions.
   for (const block of blocks) block.instructions = [];
   const { accesses } = memory;

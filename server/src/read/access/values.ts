@@ -1,30 +1,30 @@
 // Turns operands, and instructions that only compute, into expressions.
+import { AXES } from "../../gpu/limits";
 import { memoize } from "../collections";
-import { type Instruction, membersOf, typesOf } from "../ptx/instructions";
+import { type Instruction, isVector, membersOf, typesOf } from "../ptx/instructions";
 import type { PtxModule } from "../ptx/module";
 import { type Expression, type Expressions, type Space, Varies } from "./expression";
 import type { Loop } from "./flow";
 import { isPure, operationOf } from "./operations";
 
-const SPECIALS: Record<string, number> = {
-  "%tid": Varies.thread,
-  "%laneid": Varies.thread,
-  "%ntid": 0,
-  "%ctaid": Varies.blockIndex,
-  "%nctaid": Varies.gridSize,
-};
+const SPECIALS = new Map<string, number>([
+  ["%laneid", Varies.thread],
+  ...AXES.flatMap((axis, index): [string, number][] => [
+    [`%tid.${axis}`, Varies.thread],
+    [`%ntid.${axis}`, 0],
+    [`%ctaid.${axis}`, Varies.blockIndex | (1 << index)],
+    [`%nctaid.${axis}`, Varies.gridSize],
+  ]),
+]);
 
 /** An operand that no instruction has written: a number, a special register or a symbol. */
 export function leafOf(make: Expressions, module: PtxModule, name: string): Expression {
+  const varies = SPECIALS.get(name);
+  if (varies !== undefined) return make.make({ kind: "special", name, varies });
   if (/^-?\d+$/.test(name)) return make.constant(BigInt(name));
   if (name === "WARP_SZ") return make.constant(32n);
   // A floating-point number is kept as its bits.
   if (/^0[xfd][\da-f]+U?$/i.test(name)) return make.constant(BigInt(`0x${name.slice(2).replace("U", "")}`));
-  const [special = "", axis = ""] = name.split(".");
-  const varies = SPECIALS[special];
-  if (varies !== undefined) {
-    return make.make({ kind: "special", name, varies: varies | (special === "%ctaid" ? 1 << "xyz".indexOf(axis) : 0) });
-  }
   const variable = module.variables.get(name);
   const space = name.startsWith("__local_depot") ? "local" : /_param_\d+$/.test(name) ? "param" : variable?.space;
   if (!space) return make.opaque("unwritten", [], undefined, Varies.thread);
@@ -62,9 +62,9 @@ export function computed(
   loop: Loop | undefined,
 ): Expression {
   const { key, types, type, operations } = spellingOf(modifiers);
-  const isScalar = !written.some((operand) => operand[0] === "{" || operand.includes("|"));
+  const isScalar = !written.some(isVector);
   const operands = (isScalar ? written.slice(1) : written.slice(1).flatMap(membersOf)).map(read);
-  const [a = make.never, b = a, c = a] = operands;
+  const { 0: a = make.never, 1: b = a, 2: c = a } = operands;
 
   if (op === "selp") return make.select(c, a, b);
   if (type?.name === "pred" && isPure(op)) {
@@ -96,7 +96,7 @@ export function computed(
 /** The symbols, arguments and loaded pointers that an address may be built on. */
 export const basesOf: (address: Expression) => Expression[] = memoize((address: Expression): Expression[] => {
   const { kind, name, operands, type } = address;
-  const [a, b, c] = operands as [Expression, Expression, Expression];
+  const { 0: a, 1: b, 2: c } = operands as [Expression, Expression, Expression];
   if (kind === "symbol") return [address];
   if (kind === "argument" || kind === "load") return type?.bits === 64 ? [address] : [];
   if (kind === "select") return [...new Set([...basesOf(b), ...basesOf(c)])];

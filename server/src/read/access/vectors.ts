@@ -44,7 +44,7 @@ function widened(own: Issued, usedWords: Set<number>, isLoad: boolean): Issued {
 export function issuedAccesses(accesses: Access[]): Map<Access, Issued> {
   const issued = new Map<Access, Issued>();
   for (const access of accesses) {
-    const [rest, offset] = withoutOffset(access.address);
+    const { rest, offset } = withoutOffset(access.address);
     issued.set(access, { rest, offset: Number(offset), bytes: access.bytes });
   }
   const joinable = [...issued].filter(
