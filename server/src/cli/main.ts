@@ -3,7 +3,10 @@ import { Command, CommanderError } from "commander";
 import { description, version } from "../../../package.json";
 import { CheckFailure } from "../toolkit/job";
 import { addCheckCommand, addExplainCommand, addLspCommand, addMergeCommand, addOccupancyCommand } from "./commands";
+import { tuneEngine } from "./engine";
 import { EXIT, warn } from "./terminal";
+
+tuneEngine();
 
 const program = new Command("cuda-headroom")
   .description(description)

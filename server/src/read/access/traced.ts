@@ -1,5 +1,4 @@
 // One trace serves every kernel with the same standalone text, in any module, and so does all that is worked out from it.
-import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { memoize } from "../collections";
 import type { FileLine } from "../place";
@@ -19,15 +18,14 @@ export interface Traced {
 }
 
 /** Weak, so that a trace lasts only as long as a module that uses it. */
-const traces = new LRUCache<string, WeakRef<Trace>>({ max: 10_000 });
+const traces = new LRUCache<string, WeakRef<Trace>>({ maxSize: 4e6, sizeCalculation: (_, text) => text.length });
 
 function traceOfText(text: string): Trace | Untraced {
-  const key = createHash("sha256").update(text).digest("base64");
-  const known = traces.get(key)?.deref();
+  const known = traces.get(text)?.deref();
   if (known) return known;
   const module = readPtx(text);
   const trace = traceKernel(module, module.functions.get(STANDALONE_ENTRY) as PtxFunction);
-  if (typeof trace !== "string") traces.set(key, new WeakRef(trace));
+  if (typeof trace !== "string") traces.set(text, new WeakRef(trace));
   return trace;
 }
 
