@@ -8,7 +8,7 @@ import { assertCompilable } from "../toolkit/files";
 import { NoToolkit } from "../toolkit/find";
 import { CheckFailure } from "../toolkit/job";
 import { storeProblem } from "../toolkit/store";
-import { analyseAccesses } from "./accesses";
+import { analyseAccesses, traceAhead } from "./accesses";
 import { type Gathered, gatherAll } from "./facts";
 import { findingsOf } from "./findings";
 import { compileWithGuesses, findToolkitAndBuild } from "./first-compile";
@@ -85,10 +85,19 @@ async function analyse(request: CheckRequest, advance: (known: Partial<Analysis>
   const launcher = gathered.find(({ facts }) => facts.ptx)?.facts;
   const laterJob = { ...job, priority: priority - 0.5 };
   const laterSteps = launcher ? steps.filter((step) => !firstSteps.includes(step)) : [];
+  const isSlow = delay(PROGRESS_DELAY_MS, true);
   const launches = launcher && findLaunches(laterJob, launcher);
   const others = gatherAll(laterJob, laterSteps, context);
   const rest = Promise.allSettled([launches, others]);
-  if (onProgress && !(await Promise.race([rest, delay(PROGRESS_DELAY_MS)]))) onProgress(await early());
+  if (onProgress && (await Promise.race([rest, isSlow])) === true) onProgress(await early());
+  // Its failure must wait too, until the compiles have cleaned up. It comes again when the accesses are analysed.
+  await Promise.allSettled([
+    traceAhead(
+      gathered.map(({ facts }) => facts),
+      project.settings,
+      signal,
+    ),
+  ]);
   if ((await rest).some(({ status }) => status === "rejected")) await early();
 
   const host = (await launches) ?? { state: "not-checked", reason: "the file does not compile.", launches: [] };

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, sep } from "node:path";
 import { LRUCache } from "lru-cache";
+import { copyOf } from "../read/collections";
 import { contentHash, hashOf } from "./files";
 import type { Job } from "./job";
 
@@ -28,8 +29,7 @@ function includesIn(file: string, hash: string, buffer: string | undefined): Inc
   const includes =
     includesByHash.get(hash) ??
     Array.from((buffer ?? readFileSync(file, "utf8")).matchAll(INCLUDE), ([, probe, quote, name = ""]) => ({
-      // A copy, since a slice would keep the whole file's text alive.
-      name: Buffer.from(name).toString(),
+      name: copyOf(name),
       isQuoted: quote === '"',
       isProbe: probe !== undefined,
     }));
@@ -79,19 +79,19 @@ function probePaths(job: Job, files: Inputs["files"]): Omit<Inputs, "files"> {
   const exists = new Map<string, boolean>();
   const present = new Set<string>();
   // Only the first missing part of a path is kept, so one absent `bits` stands for all the headers under it.
-  const look = (folder: string, name: string): void => {
-    let path = folder;
-    for (const part of name.split(/[\\/]/)) {
-      path += sep + part;
-      if (!exists.has(path)) exists.set(path, existsSync(path) || job.buffers.has(path));
-      if (!exists.get(path)) return;
+  const look = (folders: Iterable<string>, name: string): void => {
+    const parts = name.split(/[\\/]/);
+    for (let path of folders) {
+      const isThere = parts.every((part) => {
+        path += sep + part;
+        if (!exists.has(path)) exists.set(path, existsSync(path) || job.buffers.has(path));
+        return exists.get(path);
+      });
+      if (isThere && probed.has(name)) present.add(path);
     }
-    if (probed.has(name)) present.add(path);
   };
-  for (const { folder, name, isQuoted } of includes) if (isQuoted) look(folder, name);
-  for (const name of new Set([...includes.map(({ name }) => name), ...found])) {
-    for (const folder of folders) look(folder, name);
-  }
+  for (const { folder, name, isQuoted } of includes) if (isQuoted) look([folder], name);
+  for (const name of new Set([...includes.map(({ name }) => name), ...found])) look(folders, name);
   return { absent: [...exists].filter(([, isThere]) => !isThere).map(([path]) => path), present: [...present] };
 }
 

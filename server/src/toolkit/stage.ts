@@ -3,6 +3,7 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { gzipSync } from "node:zlib";
+import { cached } from "../read/collections";
 import { realOrSame } from "./files";
 import { CheckFailure, type Job } from "./job";
 import { writeMirror } from "./mirror";
@@ -100,7 +101,7 @@ function prepare(job: Job, bench: Bench): Stage {
     ...bench,
     unit,
     includeArgs,
-    realPath: (path) => withoutDots(absolute(unlink(path))),
+    realPath: cached((path) => withoutDots(absolute(unlink(path)))),
     isUnsaved: (path) => realOrSame(absolute(path)).startsWith(folder),
     unstage: (text) => unlink(text).replaceAll(stagedCrc, ownCrc),
   };

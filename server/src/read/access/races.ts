@@ -60,15 +60,14 @@ function crowdOf(gridSize: Size3, blockSize: Size3, isBlockKnown: boolean, isLik
     const within = (index: number): Size3 => filled(UNKNOWN_SIZES, (axis) => Math.min(index, gridSize[axis] - 1));
     others.push(within(1), within(Number.POSITIVE_INFINITY));
   }
-  return [
-    ...(isBlockKnown ? upTo(count) : few).map((position) => threadAt(position, blockSize, [0, 0, 0])),
-    ...others.flatMap((block) => few.map((position) => threadAt(position, blockSize, block))),
-  ];
+  const threadsIn = (block: Size3, positions: number[]): Thread[] =>
+    positions.map((position) => threadAt(position, blockSize, block));
+  return threadsIn([0, 0, 0], isBlockKnown ? upTo(count) : few).concat(...others.map((block) => threadsIn(block, few)));
 }
 
 /** The `Varies` bits of the axes on which two threads' blocks differ. */
-const axesApart = (a: Thread, b: Thread): number =>
-  a.block.reduce((axes, index, axis) => (index === b.block[axis] ? axes : axes | (1 << axis)), 0);
+const axesApart = ({ block: a }: Thread, { block: b }: Thread): number =>
+  (a[0] === b[0] ? 0 : Varies.blockX) | (a[1] === b[1] ? 0 : Varies.blockY) | (a[2] === b[2] ? 0 : Varies.blockZ);
 
 /** Every sample would shift neighbouring indexes together, where the real count may be 0. */
 const isShiftedByInput = memoize((address: Expression) =>
@@ -136,8 +135,9 @@ class Search {
 
   private raceOf(first: Write, second: Write): Race | undefined {
     const axes = axesApart(first.thread, second.thread);
+    if (!axes) return undefined;
     const kinds = [first.writer.kind, second.writer.kind];
-    if (!axes || kinds.every((kind) => kind === "atomic")) return undefined;
+    if (kinds.every((kind) => kind === "atomic")) return undefined;
     const isCertain = this.shape.grid.every((size, axis) => size !== null || !(axes & (1 << axis)));
     if (!isCertain && kinds.some((kind) => kind !== "update")) return undefined;
 
@@ -154,40 +154,42 @@ class Search {
     return { writer, rival, isCertain };
   }
 
-  private *writesOf(writer: Writer): Generator<[address: bigint, Write]> {
+  /** `take` gets the low bits of each address. Bases are multiples of 2^40, and a group of writers shares one. */
+  private forEachWrite(writer: Writer, take: (offset: number, write: Write) => void): void {
     const { address, guard } = writer.access;
     const isDoubtful = (address.varies & Varies.opaque) !== 0;
     for (const iteration of address.loop && !isDoubtful ? [0, 1] : [0]) {
       const scene = this.sceneOf(writer, iteration, "round");
       if (scene.setting.budget.steps <= 0) return;
       const truths = scene.truth(guard);
+      if (truths.every((truth) => truth < Truth.possible)) continue;
       const addresses = scene.value(address);
-      for (const [lane, thread] of scene.setting.threads.entries()) {
+      scene.setting.threads.forEach((thread, lane) => {
         const truth = laneOf(truths, lane);
-        if (truth >= Truth.possible && !(isDoubtful && scene.isOpaque(address, lane))) {
-          yield [laneOf(addresses, lane), { writer, lane, iteration, thread, isSure: truth === Truth.yes }];
-        }
-      }
+        if (truth < Truth.possible || (isDoubtful && scene.isOpaque(address, lane))) return;
+        const offset = Number(BigInt.asIntN(32, laneOf(addresses, lane)));
+        take(offset, { writer, lane, iteration, thread, isSure: truth === Truth.yes });
+      });
     }
   }
 
   run(writers: Writer[]): Race[] {
     const races = new Map<Writer, Race>();
-    // Bases are multiples of 2^40 and the group shares one, so the low bits are key enough; `meet` checks the rest.
     const written = new Map<number, Write[]>();
     for (const writer of writers) {
-      for (const [address, write] of this.writesOf(writer)) {
-        const key = Number(BigInt.asIntN(32, address));
-        const earlier = written.get(key) ?? [];
+      this.forEachWrite(writer, (offset, write) => {
+        const earlier = written.get(offset);
+        if (!earlier) {
+          written.set(offset, [write]);
+          return;
+        }
         this.scenes.round.setting.budget.steps -= earlier.length;
         for (const other of earlier) {
           const race = races.get(other.writer)?.rival === writer ? undefined : this.raceOf(other, write);
           if (race && (!races.has(race.writer) || race.writer === race.rival)) races.set(race.writer, race);
         }
-        if (earlier.filter((other) => other.writer === writer).length < KEPT_WRITES) {
-          written.set(key, [...earlier, write]);
-        }
-      }
+        if (earlier.filter((other) => other.writer === writer).length < KEPT_WRITES) earlier.push(write);
+      });
     }
     return [...races.values()];
   }

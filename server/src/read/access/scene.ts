@@ -35,11 +35,11 @@ export interface Setting {
   budget: { steps: number };
 }
 
-export function threadAt(position: number, [x, y]: Size3, block: Size3): Thread {
+export function threadAt(position: number, { 0: x, 1: y }: Size3, block: Size3): Thread {
   return { index: [position % x, Math.floor(position / x) % y, Math.floor(position / (x * y))], block };
 }
 
-export const volumeOf = ([x, y, z]: Size3): number => x * y * z;
+export const volumeOf = (size: Size3): number => size[0] * size[1] * size[2];
 
 /** Many kernels are tried with the same threads. */
 const indexesOf = memoize((_: readonly Thread[]) => new Map<string, Lanes>());
@@ -141,9 +141,10 @@ export class Scene {
     if (name[1] === "n") return [BigInt((name.startsWith("%ntid") ? blockSize : gridSize)[axis] ?? 1)];
     const known = indexesOf(threads);
     if (known.has(name)) return known.get(name) as Lanes;
+    const isOfThread = name.startsWith("%tid");
     const values = threads.map(({ index, block }) => {
-      if (name === "%laneid") return (index[0] + blockSize[0] * (index[1] + blockSize[1] * index[2])) % 32;
-      return (name.startsWith("%tid") ? index : block)[axis] ?? 0;
+      if (axis < 0) return (index[0] + blockSize[0] * (index[1] + blockSize[1] * index[2])) % 32;
+      return (isOfThread ? index : block)[axis] ?? 0;
     });
     const lanes = (values.every((value) => value === values[0]) ? values.slice(0, 1) : values).map(BigInt);
     // The lane of a thread differs with the block, which a search for races varies.

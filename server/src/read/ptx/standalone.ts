@@ -14,7 +14,7 @@ export interface Standalone {
 const NUMBERED = new RegExp(
   [
     // A mangled name, or any function's in the name of its parameter.
-    /_Z[\w$]*?(?=_param_\d|[^\w$])|(?<=[[ ])[A-Za-z_][\w$]*(?=_param_\d+[^\w$])/,
+    /_Z[\w$]*?(?=_param_\d|[^\w$])|\b[A-Za-z_](?<=[[ ].)[\w$]*(?=_param_\d+[^\w$])/,
     /(?:\$L__BB|\$L__tmp|\$L__func_[a-z]+|\$L__info_string|__local_depot|callseq )\d+/,
     // The file and line of a `.loc`. Line 0 is no line.
     /\b\d+ [1-9]\d*(?= \d)/,

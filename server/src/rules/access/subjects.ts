@@ -26,20 +26,22 @@ export interface Run {
 /** Different shapes that are tried for one instance. */
 const MAX_RUNS = 4;
 
+/** Undefined for a library's kernel. */
+export const ownTraceOf = ({ ptx, isTarget }: Facts, { entry, kernel }: Instance): Traced | Untraced | undefined =>
+  ptx && entry && isTarget && !kernel.broughtInAt ? tracedOf(ptx, entry) : undefined;
+
 const subjectsIn = memoize((facts: Facts) =>
   memoize((instance: Instance): Subject | Untraced | undefined => {
-    const traced = facts.ptx && instance.entry && tracedOf(facts.ptx, instance.entry);
+    const traced = ownTraceOf(facts, instance);
     if (typeof traced !== "object") return traced;
     const { trace, symbolOf, linesOf } = traced;
     return { facts, instance, trace, symbolOf, linesOf, runs: runsOf(facts, instance, trace) };
   }),
 );
 
-/** Undefined for a library's kernel, and until launches are known: a finding would only come and go. */
+/** Undefined until launches are known: a finding would only come and go. */
 export const subjectOf = (facts: Facts, instance: Instance): Subject | Untraced | undefined =>
-  instance.kernel.broughtInAt || facts.host.state === "pending" || !facts.isTarget
-    ? undefined
-    : subjectsIn(facts)(instance);
+  facts.host.state === "pending" ? undefined : subjectsIn(facts)(instance);
 
 export const subjectsOf = memoize((facts: Facts): Subject[] =>
   facts.instances.map((instance) => subjectOf(facts, instance)).filter((subject) => typeof subject === "object"),
