@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { measureRequests } from "../../server/src/read/access/requests";
 import { textAt } from "../../server/src/read/source/source";
 import { accessSites } from "../../server/src/rules/access/coverage";
-import { measuredIn } from "../../server/src/rules/access/measures";
-import { runsOf, subjectsOf } from "../../server/src/rules/access/subjects";
+import { subjectsOf } from "../../server/src/rules/access/subjects";
 import { checkAccesses, markedLines } from "../support/access";
 import { readCase, readTable } from "../support/project";
 
@@ -11,10 +11,11 @@ const subjectNamed = ({ analysis }, name) =>
   subjectsOf(analysis.facts[0]).find(({ instance }) => instance.name === name);
 
 /** The sectors of a kernel's only read of global memory, also where that is no finding. */
-function sectorsRead(subject) {
-  const outcomes = [...measuredIn(subject, runsOf(subject)[0]).outcomes].filter(([{ kind }]) => kind === "load");
-  assert.equal(outcomes.length, 1);
-  return outcomes[0][1] === "broadcast" ? 1 : outcomes[0][1].cost.taken;
+function sectorsRead({ trace, runs }) {
+  const { outcomes } = measureRequests(trace, runs[0].shape, "sm_90", () => false);
+  const loads = [...outcomes].filter(([{ kind }]) => kind === "load");
+  assert.equal(loads.length, 1);
+  return loads[0][1].cost.taken;
 }
 
 suite("access rules on programs that ran on an H100", () => {

@@ -8,17 +8,10 @@ import { findAssignment } from "../../server/src/read/access/statements";
 import { traceKernel } from "../../server/src/read/access/trace";
 import { readUpdate } from "../../server/src/read/access/updates";
 import { readInstructions } from "../../server/src/read/ptx/instructions";
-import { readPtx } from "../../server/src/read/ptx/module";
 import { toSource } from "../../server/src/read/source/source";
 import { tokensOf } from "../../server/src/read/source/tokens";
 import { readTable } from "../support/project";
-
-function kernelOf(body) {
-  const module = readPtx(
-    `.visible .entry k(\n\t.param .u64 k_param_0\n)\n{\n${body}\n}\n\t.file\t1 "/k.cu"\n\t.file\t2 "/k.h"\n`,
-  );
-  return [module, module.functions.get("k")];
-}
+import { kernelOf } from "../support/ptx";
 
 suite("bank costs", () => {
   const request = (bytes, indexOf) => ({

@@ -1,13 +1,13 @@
 // For each load and store of a kernel: the costliest request that a warp is sure to make, if that can be known.
-import { type Arch, archMajor } from "../../gpu/arch";
+import type { Arch } from "../../gpu/arch";
 import { AXES, WARP_THREADS } from "../../gpu/limits";
 import { distinct, groupBy } from "../collections";
+import { contiguousIn } from "./contiguous";
 import { bankCost, type Cost, type Request, SECTOR_BYTES, sectorCost, strideOf, WORD_BYTES, waysOf } from "./costs";
 import { Varies } from "./expression";
 import type { Access } from "./memory";
 import { filled, type Shape } from "./shape";
 import { resampled, sightings, type Watched } from "./sightings";
-import { keepsNeighbours, slopesAlong } from "./slopes";
 import type { Trace } from "./trace";
 import { type Issued, issuedAccesses, withoutRemainder } from "./vectors";
 import { Warps } from "./warps";
@@ -79,22 +79,6 @@ function patternKey({ kind, space, guard, matrixRows }: Access, { rest, offset, 
   return `${kind} ${rest.id} ${offset % (space === "shared" ? WORD_BYTES : SECTOR_BYTES)} ${bytes} ${guard.id} ${matrixRows}`;
 }
 
-/** Returns a test for accesses whose cost need not be measured. */
-function contiguousIn({ block: [width] }: Shape, arch: Arch): (access: Access) => boolean {
-  const slopeOf = slopesAlong("lane", width);
-  const hasWholeWarps = (width ?? 0) % WARP_THREADS === 0;
-  // Up to sm_37, banks serve only neighbouring words without a conflict.
-  const servesAnyWidth = archMajor(arch) > 3;
-  return ({ kind, space, address, bytes, guard }) => {
-    if (!space || kind === "other") return false;
-    if (!(address.varies & Varies.thread)) return true;
-    const strideBytes = hasWholeWarps ? Math.abs(slopeOf(address)) : undefined;
-    if (strideBytes !== 0 && strideBytes !== bytes) return false;
-    // A warp's single bytes may lie across two sectors, where one would do.
-    return space === "shared" ? servesAnyWidth || bytes === WORD_BYTES : bytes > 1 && keepsNeighbours(guard, slopeOf);
-  };
-}
-
 /** The copies of one statement's access to one array, which an unrolled loop makes. */
 function measureCopies(copies: [Access, Issued][], outcomeOf: (access: Access, issued: Issued) => Outcome) {
   const patterns = distinct(withoutRemainder(copies), (copy) => patternKey(...copy));
@@ -110,11 +94,15 @@ function measureCopies(copies: [Access, Issued][], outcomeOf: (access: Access, i
 }
 
 /** Where the block's x size is not known, it is taken to be a multiple of 32. */
-export function measureRequests(trace: Trace, shape: Shape, arch: Arch): Measured {
+export function measureRequests(
+  trace: Trace,
+  shape: Shape,
+  arch: Arch,
+  isContiguous = contiguousIn(shape, arch),
+): Measured {
   const accesses = trace.accesses.filter(
     ({ space, kind }) => space === "shared" || (space !== "local" && kind !== "atomic"),
   );
-  const isContiguous = contiguousIn(shape, arch);
   if (accesses.every(isContiguous)) {
     return { outcomes: new Map(accesses.map((access) => [access, "contiguous"])), costly: [], isCutShort: false };
   }

@@ -1,5 +1,5 @@
 // Most addresses grow evenly with the thread's index. That can be read off the expression, which spares working it out
-// for each thread. It only ever clears an access: whatever it can't clear is measured in full.
+// for each thread. It only ever clears an access: whatever it can't clear is evaluated in full.
 import { WARP_THREADS } from "../../gpu/limits";
 import { type Expression, Varies } from "./expression";
 
@@ -81,14 +81,4 @@ export function slopesAlong(along: Along, blockWidth: number | null): SlopeOf {
     return slope;
   }
   return slopeOf;
-}
-
-/** Whether the lanes that pass a guard are neighbours, in the first iteration of the loops around it. */
-export function keepsNeighbours(guard: Expression, slopeOf: SlopeOf): boolean {
-  const { kind, name, operands, varies } = guard;
-  if (!(varies & Varies.thread) || kind === "carried") return true;
-  if (kind === "logic" && name === "and") return operands.every((operand) => keepsNeighbours(operand, slopeOf));
-  const test = kind === "logic" ? (operands[0] as Expression) : guard;
-  const isEven = (operand: Expression): boolean => !Number.isNaN(slopeOf(operand));
-  return test.comparison ? test.operands.every(isEven) : slopeOf(test) === 0;
 }
