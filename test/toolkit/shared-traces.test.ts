@@ -49,6 +49,8 @@ suite("kernels that share a trace", () => {
     const text = (stride, floats) => `__shared__ float tile[${floats}];
       __device__ __noinline__ int spread(int i) { return i * ${stride}; }
       __global__ void k(float* p) { tile[threadIdx.x] = *p; __syncthreads(); *p = tile[spread(threadIdx.x)]; }
+      // With a second user, the array is declared outside the kernels.
+      __global__ void other(float* p) { tile[threadIdx.x] = *p; __syncthreads(); *p = tile[0]; }
       void run(float* p) { k<<<1, 32>>>(p); }`;
     const checks = [];
     for (const variant of [text(6, 1024), text(12, 1024), text(12, 64)]) checks.push(await checkAccesses(variant));

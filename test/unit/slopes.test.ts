@@ -10,9 +10,9 @@ import { kernelOf } from "../support/ptx";
 const START = `ld.param.u64 %rd1, [k_param_0]; ld.param.u32 %r0, [k_param_1];
   mov.u32 %r1, %tid.x; mov.u32 %r2, %ctaid.x; mov.u32 %r3, %ntid.x;`;
 
-/** A trace in which `statements` work out `%r1`, the index of the floats that `access` then uses at `%rd3`. */
-const traceOf = (statements, access = "st.global.f32 [%rd3], %r2;") =>
-  traceKernel(...kernelOf([START, ...statements, "mad.wide.s32 %rd3, %r1, 4, %rd1;", access].join("\n\t")));
+/** A trace in which `statements` work out `%r1`, the index of the element that `access` then uses at `%rd3`. */
+const traceOf = (statements, access = "st.global.f32 [%rd3], %r2;", bytes = 4) =>
+  traceKernel(...kernelOf([START, ...statements, `mad.wide.s32 %rd3, %r1, ${bytes}, %rd1;`, access].join("\n\t")));
 
 const SHAPE = { grid: [4, 1, 1], block: [64, 1, 1] };
 
@@ -25,7 +25,9 @@ const statement = fc.oneof(
   fc.tuple(register, register, register, value).map((operands) => `bfi.b32 ${operands}, 20;`),
   fc.tuple(register, register).map(([to, from]) => `cvt.u8.u32 %rs1, ${from}; cvt.u32.u8 ${to}, %rs1;`),
 );
-const statements = fc.array(statement, { maxLength: 5 }).map((list) => ["mov.u32 %r4, %tid.x; add.s32 %r1, %r1, %r2;", ...list]);
+const statements = fc
+  .array(statement, { maxLength: 5 })
+  .map((list) => ["mov.u32 %r4, %tid.x; add.s32 %r1, %r1, %r2;", ...list]);
 
 suite("slopes", () => {
   const steps = {
@@ -62,11 +64,11 @@ suite("slopes", () => {
       "setp.lt.s32 %p1, %r4, 20; @%p1 ",
       "and.b32 %r5, %r4, 3; setp.eq.s32 %p1, %r5, 0; @%p1 ",
     );
-    const access = fc.constantFrom("global.u32", "global.u64", "shared.u32", "shared.u16", "shared.u64");
+    const access = fc.constantFrom("global.u8", "global.u32", "global.u64", "shared.u32", "shared.u16", "shared.u64");
     let cleared = 0;
     fc.assert(
       fc.property(statements, guard, access, fc.constantFrom("sm_13", "sm_35", "sm_90"), (list, test, type, arch) => {
-        const trace = traceOf(list, `${test}ld.${type} %r9, [%rd3];`);
+        const trace = traceOf(list, `${test}ld.${type} %r9, [%rd3];`, type.split(".u")[1] / 8);
         const { outcomes, costly } = measureRequests(trace, SHAPE, arch);
         cleared += Number([...outcomes.values()].includes("contiguous"));
         assert.deepEqual(costly, measureRequests(trace, SHAPE, arch, () => false).costly);
