@@ -6,6 +6,7 @@ import { findRaces } from "../../server/src/read/access/races";
 import { measureRequests } from "../../server/src/read/access/requests";
 import { findAssignment } from "../../server/src/read/access/statements";
 import { traceKernel } from "../../server/src/read/access/trace";
+import { tracedOf } from "../../server/src/read/access/traced";
 import { readUpdate } from "../../server/src/read/access/updates";
 import { readInstructions } from "../../server/src/read/ptx/instructions";
 import { toSource } from "../../server/src/read/source/source";
@@ -153,6 +154,17 @@ suite("PTX instructions", () => {
         for (const { writer } of findRaces(trace, shape, false).races) assert.equal(writer.access.space, "global");
       }),
       { seed: 6, numRuns: 1500 },
+    );
+  });
+
+  test("stay in one block across the labels of a debug build", () => {
+    const loads = ["", "$L__tmp7:", "$L__func_begin3:", "$L__BB3_1:"].map(
+      (label) => `${label} ld.shared.u32 %r1, [0];`,
+    );
+    const { accesses } = tracedOf(...kernelOf(loads.join("\n"))).trace;
+    assert.deepEqual(
+      accesses.map(({ block }) => block.order),
+      [0, 0, 0, 1],
     );
   });
 

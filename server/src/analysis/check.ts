@@ -90,14 +90,9 @@ async function analyse(request: CheckRequest, advance: (known: Partial<Analysis>
   const others = gatherAll(laterJob, laterSteps, context);
   const rest = Promise.allSettled([launches, others]);
   if (onProgress && (await Promise.race([rest, isSlow])) === true) onProgress(await early());
-  // Its failure must wait too, until the compiles have cleaned up. It comes again when the accesses are analysed.
-  await Promise.allSettled([
-    traceAhead(
-      gathered.map(({ facts }) => facts),
-      project.settings,
-      signal,
-    ),
-  ]);
+  const compiled = gathered.map(({ facts }) => facts);
+  // The compiles must clean up before any failure is thrown, and this one comes again in `conclude`.
+  await traceAhead(compiled, project.settings, signal).catch(() => {});
   if ((await rest).some(({ status }) => status === "rejected")) await early();
 
   const host = (await launches) ?? { state: "not-checked", reason: "the file does not compile.", launches: [] };

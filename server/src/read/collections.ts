@@ -21,7 +21,7 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
 /** Computes once for each text, and forgets with the function that it returns. */
 export function cached<Value>(compute: (key: string) => Value): (key: string) => Value {
   const values = new Map<string, Value>();
-  return (key) => values.get(key) ?? keptIn(values, values.has(key) ? key : copyOf(key), compute);
+  return (key) => values.get(key) ?? keptIn(values, copyOf(key), compute);
 }
 
 /** Computes at the first call. */

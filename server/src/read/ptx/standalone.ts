@@ -28,7 +28,7 @@ const NUMBERED = new RegExp(
 
 /** A stand-in starts so that it reads as the same kind of thing. */
 const prefixOf = (original: string): string =>
-  /^(?:\$L|__local_depot|callseq |0[fd])/.exec(original)?.[0] ?? (original.includes(" ") ? "1 " : "_Z");
+  /^(?:\$L\D+|__local_depot|callseq |0[fd])/.exec(original)?.[0] ?? (original.includes(" ") ? "1 " : "_Z");
 
 export function standaloneOf(module: PtxModule, entry: PtxFunction): Standalone {
   let whole = `.entry ${STANDALONE_ENTRY}()\n${entry.text.slice(entry.text.indexOf("{"))}\n`;
