@@ -47,7 +47,7 @@ export function factsFor(text, { target: name = "sm_86", usage = {}, entry = {},
     figures: "exact",
     caveats: [],
     spillingCallees: [],
-    sharedVariables: () => [],
+    sharedVariables: [],
   }));
   const wholeBuild = { ...readFlags([], "/"), origin: "assumed", unit: FILE, guesses: [], ...build };
   return {

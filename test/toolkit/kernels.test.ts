@@ -96,7 +96,7 @@ __global__ void k(float* p) {
 }`);
     const [{ sharedVariables }] = result.analysis.facts[0].instances;
     assert.deepEqual(
-      sharedVariables().map(({ bytes, place }) => `${bytes} ${place?.line} ${place && result.under(place)}`),
+      sharedVariables.map(({ bytes, place }) => `${bytes} ${place?.line} ${place && result.under(place)}`),
       [
         "1200 6 tile[300]",
         "800 4 tile[200]",

@@ -1,4 +1,3 @@
-import { lazy } from "../read/collections";
 import type { FileLine } from "../read/place";
 import type { Declaration } from "../read/preprocessed";
 import { type PtxFunction, type PtxModule, type PtxVariable, symbolsReachedFrom } from "../read/ptx/module";
@@ -30,7 +29,7 @@ const staticSharedOf = (module: PtxModule, entry: PtxFunction): PtxVariable[] =>
 export function instancesOf(assembly: Assembly, declarations: Declaration[], places: Places) {
   const { module, assembled, build } = assembly;
   const figuresOf = figureFinder(assembly);
-  const describe = lazy(() => variableFinder(declarations, places.source));
+  const describe = variableFinder(declarations, places.source);
   const kernels = new Map<string, Kernel>();
 
   const instances = assembled.entries.flatMap((logged): Instance[] => {
@@ -42,12 +41,12 @@ export function instancesOf(assembly: Assembly, declarations: Declaration[], pla
     const key = `${at.file}:${at.line}:${identifier}`;
     const kernel = kernels.get(key) ?? kernelAt(places, at, identifier);
     kernels.set(key, kernel);
-    const sharedVariables = lazy(() => describe()(staticSharedOf(module, entry), entry));
+    const sharedVariables = describe(staticSharedOf(module, entry), entry);
     const { usage, figures, caveats, spillingCallees } = figuresOf(logged, entry);
     return [{ symbol: entry.symbol, name, kernel, entry, sharedVariables, usage, figures, caveats, spillingCallees }];
   });
 
   const defined = [...module.variables.values()].filter(({ space, isExtern }) => space === "const" && !isExtern);
-  const constants: Variable[] = defined.length > 0 ? describe()(defined) : [];
+  const constants: Variable[] = describe(defined);
   return { instances: instances.sort(byPlace), constants };
 }

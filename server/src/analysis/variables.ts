@@ -1,5 +1,5 @@
 // PTX knows each variable's size and mangled name, and the preprocessed source its line. This joins the two.
-import { groupBy } from "../read/collections";
+import { groupBy, memoize } from "../read/collections";
 import type { FileLine } from "../read/place";
 import { type Declaration, withLetters } from "../read/preprocessed";
 import type { PtxFunction, PtxVariable } from "../read/ptx/module";
@@ -18,6 +18,11 @@ export function variableFinder(declarations: Declaration[], read: SourceReader) 
   const byNameAndFile = groupBy(declarations, ({ space, name, file }) => `${space} ${name} ${file}`);
   const inScope = new Map<string, Declaration[]>();
 
+  const placeOf = memoize(({ file, line, name }: Declaration) => {
+    const source = read(file);
+    return source && findDeclarator(source, line, name);
+  });
+
   function inKernel(key: string, { file, line }: FileLine, ordinal: number): Declaration | undefined {
     const candidates = byNameAndFile.get(`${key} ${file}`) ?? [];
     return candidates[firstIndexWhere(candidates, (declaration) => declaration.line >= line) + ordinal];
@@ -35,23 +40,24 @@ export function variableFinder(declarations: Declaration[], read: SourceReader) 
     return matches[ordinal] ?? matches[0];
   }
 
-  function describe({ symbol, space, bytes }: PtxVariable, entry?: PtxFunction): Variable {
+  function describe(symbol: string, parts: [PtxVariable, ...PtxVariable[]], entry?: PtxFunction): Variable {
+    const { space } = parts[0];
+    const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);
     const qualified = demangle(symbol);
-    const name = withLetters(baseName(qualified));
+    const identifier = baseName(qualified);
+    const name = withLetters(identifier);
     const owner = qualified.slice(0, Math.max(0, qualified.lastIndexOf("::")));
     const key = `${space} ${name}`;
-    const ordinal = ordinalOf(symbol, baseName(qualified));
+    const ordinal = ordinalOf(symbol, identifier);
     const kernelLine = entry && owner === demangle(entry.symbol) ? entry.definedAt : undefined;
     const declaration = (kernelLine && inKernel(key, kernelLine, ordinal)) ?? elsewhere(key, baseName(owner), ordinal);
-    const source = declaration && read(declaration.file);
-    return { name, symbol, bytes, place: source && findDeclarator(source, declaration.line, name) };
+    return { name, symbol, bytes, place: declaration && placeOf(declaration) };
   }
 
   /** Largest first. The compiler may split a small array into scalars; those are one variable again. */
   return (variables: PtxVariable[], entry?: PtxFunction): Variable[] =>
     Array.from(
       groupBy(variables, ({ symbol }) => symbol.replace(/_\$_\d+$/, "")),
-      ([symbol, parts]) =>
-        describe({ ...parts[0], symbol, bytes: parts.reduce((sum, { bytes }) => sum + bytes, 0) }, entry),
+      ([symbol, parts]) => describe(symbol, parts, entry),
     ).sort((a, b) => b.bytes - a.bytes);
 }

@@ -1,5 +1,5 @@
 // Answers the client's questions about a document, from what is on display.
-import { type Connection, type Hover, type InlayHint, MarkupKind } from "vscode-languageserver";
+import { type Connection, type Hover, type InlayHint, MarkupKind, type Range } from "vscode-languageserver";
 import { contains } from "../read/place";
 import { actionsAt } from "./actions";
 import type { Display, ShownLayer } from "./display";
@@ -49,13 +49,15 @@ export function provideFeatures(connection: Connection, documents: Documents, di
   }
 
   /** They come with the launches, so until a check is whole, those of the last whole one stay. */
-  function inlayHints(uri: string): InlayHint[] {
+  function inlayHints(uri: string, { start, end }: Range): InlayHint[] {
     const layer = layersOf(uri).find(({ analysis, result }) => analysis === result.settled);
     if (!layer?.settings.inlayHints) return [];
     const { shown } = layer;
-    return VIEWS.flatMap((view) => view.inlayHints?.(shown) ?? []).flatMap(({ place, label, markdown }) => {
-      const range = place.file === shown.file && shown.rangeOf(place);
-      return range ? [{ position: range.end, label, tooltip: markup(markdown), paddingLeft: true }] : [];
+    return VIEWS.flatMap((view) => view.inlayHints?.(shown) ?? []).flatMap(({ place, words }) => {
+      const position = place.file === shown.file && shown.rangeOf(place)?.end;
+      if (!position || position.line < start.line || position.line > end.line) return [];
+      const { label, markdown } = words();
+      return { position, label, tooltip: markup(markdown), paddingLeft: true };
     });
   }
 
@@ -64,9 +66,7 @@ export function provideFeatures(connection: Connection, documents: Documents, di
   connection.onCodeAction(({ textDocument: { uri }, range }) =>
     actionsAt(display.findingLayers(fileOfUri(uri) ?? ""), documents, range),
   );
-  connection.languages.inlayHint.on(({ textDocument: { uri }, range }) =>
-    inlayHints(uri).filter(({ position: { line } }) => range.start.line <= line && line <= range.end.line),
-  );
+  connection.languages.inlayHint.on(({ textDocument: { uri }, range }) => inlayHints(uri, range));
 
   const session: Session = {
     shownOf: (uri) => layersOf(uri)[0]?.shown,

@@ -42,8 +42,8 @@ export interface View {
   hoverText?: (document: TextDocument, line: string, character: number) => string | undefined;
   /** Paragraphs under the table of a kernel's hover. The instances come worst first. */
   kernelNotes?: (kernel: Compiled[]) => string[];
-  /** Each is shown at the end of its place. */
-  inlayHints?: (shown: Shown) => { place: Place; label: string; markdown: string }[];
+  /** Each is shown at the end of its place. Only those on screen are asked for their words. */
+  inlayHints?: (shown: Shown) => { place: Place; words: () => { label: string; markdown: string } }[];
   /** Adds the topic's own requests. */
   register?: (session: Session) => void;
 }

@@ -18,6 +18,16 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
   return (key) => keptIn(values, key, compute);
 }
 
+/** Computes once for each object and key, and forgets with the object. */
+export function memoizeByKey<Owner extends object, Value>(): (
+  owner: Owner,
+  key: string,
+  compute: () => Value,
+) => Value {
+  const valuesOf = memoize((_: Owner) => new Map<string, Value>());
+  return (owner, key, compute) => keptIn(valuesOf(owner), key, compute);
+}
+
 /** Computes once for each text, and forgets with the function that it returns. */
 export function cached<Value>(compute: (key: string) => Value): (key: string) => Value {
   const values = new Map<string, Value>();

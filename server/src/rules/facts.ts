@@ -38,8 +38,8 @@ export interface Instance {
   /** Why the figures are not exact, or what else a reader should know of them. */
   caveats: string[];
   spillingCallees: LogFunction[];
-  /** Static ones only, largest first. Few kernels are asked, so it is worked out on demand. */
-  sharedVariables: () => Variable[];
+  /** Static ones only, largest first. */
+  sharedVariables: Variable[];
   /** Absent in a log, and where the compile stopped before PTX. */
   entry?: PtxFunction;
 }

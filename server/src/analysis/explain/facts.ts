@@ -45,7 +45,7 @@ function instanceOf(entry: LogEntry, file: string, { isDebug, isRelocatable }: B
       ? ["Under `-rdc` ptxas's figures are provisional: the device link prints the final ones with `-Xnvlink -v`."]
       : [],
     spillingCallees,
-    sharedVariables: () => [],
+    sharedVariables: [],
   };
 }
 

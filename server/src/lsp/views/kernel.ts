@@ -75,18 +75,15 @@ const share = (bytes: number, limit: number): string =>
 function variableHover(shown: Shown, point: Point) {
   const isHere = ({ place }: Variable): boolean => place !== undefined && contains(place, point);
   const users = compiledIn(shown.analysis)
-    .filter(({ instance }) => instance.sharedVariables().some(isHere))
+    .filter(({ instance }) => instance.sharedVariables.some(isHere))
     .sort(worstFirst);
   const shared = users.flatMap(({ facts, instance }) =>
-    instance
-      .sharedVariables()
-      .filter(isHere)
-      .map((variable) => ({
-        variable,
-        line:
-          `${counted(variable.bytes, "byte")} of shared memory${share(variable.bytes, staticSharedLimit(facts))} on ${escapeMarkdown(targetLabel(facts.target))}. ` +
-          `${codeSpan(shortName(instance.name, 48))} uses ${figure(instance.usage.staticSharedBytes ?? 0)} in all.`,
-      })),
+    instance.sharedVariables.filter(isHere).map((variable) => ({
+      variable,
+      line:
+        `${counted(variable.bytes, "byte")} of shared memory${share(variable.bytes, staticSharedLimit(facts))} on ${escapeMarkdown(targetLabel(facts.target))}. ` +
+        `${codeSpan(shortName(instance.name, 48))} uses ${figure(instance.usage.staticSharedBytes ?? 0)} in all.`,
+    })),
   );
   const [facts] = shown.analysis.facts;
   const constant = (facts?.constants ?? []).filter(isHere).map((variable) => ({
@@ -118,7 +115,7 @@ export const kernelView = (views: View[]): View => ({
         ...reportKernel(facts, instance),
         target: targetLabel(facts.target),
         boundThreads: instance.entry?.maxThreads ?? null,
-        sharedVariables: instance.sharedVariables().map(({ name, bytes }) => ({ name, bytes })),
+        sharedVariables: instance.sharedVariables.map(({ name, bytes }) => ({ name, bytes })),
       }));
       return shown && instances.length > 0 ? { isStale: shown.isStale, instances } : null;
     });

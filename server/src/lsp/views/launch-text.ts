@@ -35,6 +35,7 @@ function occupancyIn({ facts, launch }: Case) {
 
 /** Failures first, then by occupancy, and last those of which least is known. */
 export function worstFirst(cases: Case[]): Case[] {
+  if (cases.length < 2) return cases;
   const rank = (one: Case): number =>
     failureOf(one) ? -1 : (occupancyIn(one)?.occupancy ?? (volumeOf(one.launch.block) === null ? 3 : 2));
   const ranks = new Map(cases.map((one) => [one, rank(one)]));

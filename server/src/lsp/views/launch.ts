@@ -100,6 +100,9 @@ export const launchView: View = {
   inlayHints: ({ analysis, file }) =>
     sitesIn(analysis)
       .filter(({ place }) => place.file === file)
-      .map((site) => ({ place: withSemicolon(site), label: siteLabel(site), markdown: siteMarkdown(site) })),
+      .map((site) => ({
+        place: withSemicolon(site),
+        words: () => ({ label: siteLabel(site), markdown: siteMarkdown(site) }),
+      })),
   kernelNotes,
 };

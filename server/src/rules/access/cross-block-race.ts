@@ -3,8 +3,9 @@ import { AXES } from "../../gpu/limits";
 import { Varies } from "../../read/access/expression";
 import type { Access } from "../../read/access/memory";
 import type { Race } from "../../read/access/races";
-import { findAssignment } from "../../read/access/statements";
-import { linePlace } from "../../read/source/source";
+import { type Assignment, findAssignment } from "../../read/access/statements";
+import { memoizeByKey } from "../../read/collections";
+import { linePlace, type Source } from "../../read/source/source";
 import { tokenPlace } from "../../read/source/tokens";
 import type { Facts } from "../facts";
 import { volumeOf } from "../launch/fit";
@@ -25,11 +26,14 @@ const SAME_WORK =
 const lacksBlockIndex = ({ trace }: Subject, { address }: Access): boolean =>
   (address.varies & Varies.thread) !== 0 && !AXES.some((axis) => trace.specials.has(`%ctaid.${axis}`));
 
+const assignments = memoizeByKey<Source, Assignment | undefined>();
+
 function statementOf(subject: Subject, access: Access) {
   const [at] = userLines(subject, access);
   if (!at) return undefined;
   const { source, line } = at;
-  const assignment = findAssignment(source, line, nameOf(subject, access));
+  const name = nameOf(subject, access);
+  const assignment = assignments(source, `${line} ${name}`, () => findAssignment(source, line, name));
   return { source, assignment, place: assignment ? tokenPlace(source, ...assignment.span) : linePlace(source, line) };
 }
 

@@ -2,11 +2,12 @@
 import { waysOf } from "../../read/access/costs";
 import type { Access } from "../../read/access/memory";
 import { type Measure, type Measured, measureRequests } from "../../read/access/requests";
-import { memoize } from "../../read/collections";
+import type { Trace } from "../../read/access/trace";
+import { memoize, memoizeByKey } from "../../read/collections";
 import type { Place } from "../../read/place";
 import type { Facts } from "../facts";
 import { placeOf } from "./places";
-import { byLine, perTrace, type Run, type Subject, subjectsOf } from "./subjects";
+import { byLine, type Run, type Subject, subjectsOf } from "./subjects";
 
 export interface Costly extends Measure {
   subject: Subject;
@@ -15,20 +16,21 @@ export interface Costly extends Measure {
   place: Place;
 }
 
-const remembered = perTrace<Measured>();
+const remembered = memoizeByKey<Trace, Measured>();
 
 export function measuredIn({ facts, trace }: Subject, { shape }: Run): Measured {
   const { arch } = facts.target;
   return remembered(trace, `${shape.grid} ${shape.block} ${arch}`, () => measureRequests(trace, shape, arch));
 }
 
-export const costlyIn = (subject: Subject): Costly[] =>
+export const costlyIn = memoize((subject: Subject): Costly[] =>
   subject.runs.flatMap((run) =>
-    measuredIn(subject, run).costly.flatMap(([access, measure]) => {
+    measuredIn(subject, run).costly.flatMap(([access, { request, cost, isWorstCase }]) => {
       const place = placeOf(subject, access);
-      return place ? [{ ...measure, subject, run, access, place }] : [];
+      return place ? [{ request, cost, isWorstCase, subject, run, access, place }] : [];
     }),
-  );
+  ),
+);
 
 /** What a launch shows comes before what holds for an assumed block. */
 const rank = ({ cost, run }: Costly): number => waysOf(cost) + (run.blockFrom === "launch" ? 1000 : 0);

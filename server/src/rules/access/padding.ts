@@ -77,11 +77,9 @@ function isCured(before: Facts, after: Facts, declared: Place): boolean {
   const keyOf = ({ subject, access, place, cost }: Costly): string =>
     [subject.instance.name, place.file, place.line, access.kind, nameOf(subject, access), waysOf(cost)].join();
   const isOnArray = ({ subject, access }: Costly): boolean =>
-    subject.instance
-      .sharedVariables()
-      .some(
-        ({ symbol, place }) => symbol === subject.symbolOf(access) && place && placeKey(place) === placeKey(declared),
-      );
+    subject.instance.sharedVariables.some(
+      ({ symbol, place }) => symbol === subject.symbolOf(access) && place && placeKey(place) === placeKey(declared),
+    );
   const known = new Set(conflictsOf(before).map(keyOf));
   return (
     conflictsOf(after).every((conflict) => !isOnArray(conflict) && known.has(keyOf(conflict))) &&
@@ -117,7 +115,7 @@ function priceOf({ subject: { facts, instance }, run }: Costly, padded: Instance
 export function paddingTrial(conflict: Costly): Trial | undefined {
   const { facts, instance } = conflict.subject;
   const { name, place } =
-    instance.sharedVariables().find(({ symbol }) => symbol === conflict.subject.symbolOf(conflict.access)) ?? {};
+    instance.sharedVariables.find(({ symbol }) => symbol === conflict.subject.symbolOf(conflict.access)) ?? {};
   const source = place && facts.source(place.file);
   const open = source && paddable(source, place)?.brackets.at(-1);
   if (!name || !source || !open) return undefined;

@@ -8,11 +8,12 @@ import {
   textOf,
   wholeStatementTokens,
 } from "../../read/access/statements";
+import { memoizeByKey } from "../../read/collections";
 import type { Place } from "../../read/place";
 import { linePlace, type Source, textAt } from "../../read/source/source";
 import { tokenPlace, tokensOf } from "../../read/source/tokens";
 import { demangle } from "../../read/symbols";
-import type { Facts } from "../facts";
+import type { Facts, Kernel } from "../facts";
 import type { Subject } from "./subjects";
 
 export interface UserLine {
@@ -27,10 +28,13 @@ export const userLines = ({ facts, linesOf }: Subject, access: Access): UserLine
     return source ? { source, line } : [];
   });
 
-function parametersOf({ facts, instance: { kernel } }: Subject): string[] {
-  const source = kernel.parameters && facts.source(kernel.parameters.file);
-  return source && kernel.parameters ? parameterNames(source, kernel.parameters) : [];
-}
+const parameters = memoizeByKey<Kernel, string[]>();
+
+const parametersOf = ({ facts, instance: { kernel } }: Subject): string[] =>
+  parameters(kernel, "", () => {
+    const source = kernel.parameters && facts.source(kernel.parameters.file);
+    return source && kernel.parameters ? parameterNames(source, kernel.parameters) : [];
+  });
 
 /** The variable or kernel parameter that an access goes through. */
 export function nameOf(subject: Subject, access: Access): string | undefined {
@@ -41,14 +45,10 @@ export function nameOf(subject: Subject, access: Access): string | undefined {
 }
 
 /** The access itself; where a statement has several that it could be, all of them; else the line. */
-export function placeOf(subject: Subject, access: Access): Place | undefined {
-  const [innermost] = userLines(subject, access);
-  if (!innermost) return undefined;
-  const { source, line } = innermost;
-  const name = nameOf(subject, access);
+function findAccess(subject: Subject, { source, line }: UserLine, name: string | undefined, isLoad: boolean): Place {
   const others = new Set([
     ...parametersOf(subject),
-    ...subject.instance.sharedVariables().map((variable) => variable.name),
+    ...subject.instance.sharedVariables.map((variable) => variable.name),
   ]);
   const tokens = tokensOf(source);
   const isUse = (index: number): boolean =>
@@ -59,7 +59,7 @@ export function placeOf(subject: Subject, access: Access): Place | undefined {
     indexes.filter(isUse).flatMap((index) => subscriptAt(source, index) ?? []);
   const near = subscriptsIn(statementTokens(source, line));
   const whole = subscriptsIn(wholeStatementTokens(source, line));
-  const fits = ({ isRead, isWritten }: Subscript): boolean => (access.kind === "load" ? isRead : isWritten);
+  const fits = ({ isRead, isWritten }: Subscript): boolean => (isLoad ? isRead : isWritten);
   const isNamed = ({ names }: Subscript): boolean => names[0] === name;
   const isAlias = ({ names }: Subscript): boolean => !others.has(names[0] ?? "");
   const choices = [
@@ -74,6 +74,18 @@ export function placeOf(subject: Subject, access: Access): Place | undefined {
   return first
     ? tokenPlace(source, first.span[0], Math.max(...candidates.map(({ span }) => span[1])))
     : linePlace(source, line);
+}
+
+/** A template's instances, and a statement's unrolled copies, ask the same. */
+const places = memoizeByKey<Kernel, Place>();
+
+export function placeOf(subject: Subject, access: Access): Place | undefined {
+  const [at] = userLines(subject, access);
+  if (!at) return undefined;
+  const name = nameOf(subject, access);
+  const isLoad = access.kind === "load";
+  const key = `${at.source.file}:${at.line} ${name} ${isLoad}`;
+  return places(subject.instance.kernel, key, () => findAccess(subject, at, name, isLoad));
 }
 
 /** For an access in a helper function: the kernel's line that calls it. */

@@ -66,17 +66,6 @@ function runsOf(facts: Facts, instance: Instance, trace: Trace): Run[] {
   return distinct(runs, ({ shape }) => shape).slice(0, MAX_RUNS);
 }
 
-/** Results for a trace, kept for as long as it is. */
-export function perTrace<Value extends object>(): (trace: Trace, key: string, compute: () => Value) => Value {
-  const resultsOf = memoize((_: Trace) => new Map<string, Value>());
-  return (trace, key, compute) => {
-    const results = resultsOf(trace);
-    const result = results.get(key) ?? compute();
-    results.set(key, result);
-    return result;
-  };
-}
-
 /** Unrolled copies and template instances make one finding a line. */
 export const byLine = <Item extends { place: Place }>(items: Item[]): [Item, ...Item[]][] => [
   ...groupBy(items, ({ place }) => `${place.file}:${place.line}`).values(),

@@ -63,7 +63,7 @@ function liftingArch({ target, limits, toolkit, code }: Facts, bytes: number): A
 }
 
 function breakdown(instance: Instance | undefined, { usedBytes, systemBytes }: Overflow): string | undefined {
-  const variables = instance?.sharedVariables() ?? [];
+  const variables = instance?.sharedVariables ?? [];
   if (variables.length === 0) {
     const sum = `${figure(usedBytes - systemBytes)} + ${systemBytes}`;
     return systemBytes ? `That is ${sum}: its arrays and parameters, and the system's bytes.` : undefined;
@@ -106,7 +106,7 @@ function draftOf(facts: Facts, overflow: Overflow): Draft {
   const arch = facts.isTarget ? liftingArch(facts, usedBytes) : undefined;
   const fixes = [arch && archFix(facts, arch), instance && facts.isTarget && dynamicSharedFix(facts, instance)];
   return {
-    ...onLargest(instance?.sharedVariables() ?? [], instance?.entry ? instance.kernel.place : overflow.place),
+    ...onLargest(instance?.sharedVariables ?? [], instance?.entry ? instance.kernel.place : overflow.place),
     kernel,
     message: sentences(
       `${name} uses ${figure(usedBytes)} bytes of static shared memory, ${overLimit(usedBytes, limitBytes)}${onTarget(facts)}, so the build will fail.`,

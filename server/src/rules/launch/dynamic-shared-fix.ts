@@ -80,11 +80,9 @@ function sizeEdit(source: Source, { place, blockPlace, sharedPlace }: Launch, by
 
 /** The instance's own variables for the declarations that are `moved`. */
 const movedIn = (instance: Instance, moved: Variable[]): Variable[] =>
-  instance
-    .sharedVariables()
-    .filter((variable) =>
-      moved.some(({ place }) => place && variable.place && placeKey(place) === placeKey(variable.place)),
-    );
+  instance.sharedVariables.filter((variable) =>
+    moved.some(({ place }) => place && variable.place && placeKey(place) === placeKey(variable.place)),
+  );
 
 const staticBytesLeft = (instance: Instance, moved: Variable[]): number =>
   movedIn(instance, moved).reduce((left, { bytes }) => left - bytes, instance.usage.staticSharedBytes ?? 0);
@@ -96,7 +94,7 @@ const packedBytes = (variables: Variable[], alignment: number): number =>
 function arraysToMove(instance: Instance, siblings: Instance[], body: Place, limits: Limits): Variable[] {
   const moved: Variable[] = [];
   const fits = (): boolean => siblings.every((each) => staticBytesLeft(each, moved) <= limits.sharedBytesPerBlock);
-  for (const variable of instance.sharedVariables()) {
+  for (const variable of instance.sharedVariables) {
     if (!fits() && variable.place && contains(body, variable.place)) moved.push(variable);
   }
   // The offsets of later arrays are numbers, which hold for one instance only.
