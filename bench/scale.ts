@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { startServer } from "../test/support/lsp";
 import { cli, cliPath, makeProject } from "../test/support/project";
 import { elapsedMs, emptyCache, median, nvccMs, TARGET, usageOf } from "./measure";
-import { manyKernels, variedKernels } from "./sources";
+import { manyInstances, manyKernels, variedKernels } from "./sources";
 
 const settings = { targets: [TARGET] };
 
@@ -31,11 +31,12 @@ async function firstOpen(text: string) {
 /** The CPU time of all the server's threads, from opening a file to its last finding. */
 export async function ownWork(runs: number): Promise<Record<string, Record<string, number>>> {
   const rows: Record<string, Record<string, number>> = {};
-  for (const [kind, sourceOf] of Object.entries({ alike: manyKernels, varied: variedKernels })) {
+  const kinds = { "alike kernels": manyKernels, "varied kernels": variedKernels, instances: manyInstances };
+  for (const [kind, sourceOf] of Object.entries(kinds)) {
     for (const count of [250, 500, 1000]) {
       const usages: Awaited<ReturnType<typeof firstOpen>>[] = [];
       while (usages.length < runs) usages.push(await firstOpen(sourceOf(count)));
-      rows[`${count} ${kind} kernels`] = {
+      rows[`${count} ${kind}`] = {
         "own CPU, ms": median(usages.map(({ ownCpuMs }) => ownCpuMs)),
         "compilers' CPU, ms": median(usages.map(({ compilerCpuMs }) => compilerCpuMs)),
         share: Number(median(usages.map(({ ownCpuMs, compilerCpuMs }) => ownCpuMs / compilerCpuMs)).toFixed(3)),

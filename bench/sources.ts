@@ -15,6 +15,7 @@ void runProbe(float* p) { probe<<<64, 256>>>(p); }
 const times = (count: number, text: (index: number) => string): string =>
   Array.from({ length: count }, (_, index) => text(index)).join("\n");
 
+/** They differ only in a coefficient. */
 export const manyKernels = (count: number): string =>
   times(
     count,
@@ -56,6 +57,18 @@ export const variedKernels = (count: number): string =>
 }
 void runStep${index}(const float* in, float* out, int n) { step${index}<<<${index + 2}, 256>>>(in, out, n); }`,
   );
+
+/** One template with a bank conflict, an uncoalesced read and a race, and one function that launches its instances. */
+export const manyInstances = (count: number): string => `template <int OFFSET>
+__global__ void add(int* total, const int* in) {
+  __shared__ int tile[32][32];
+  tile[threadIdx.x][0] = in[threadIdx.x * 2 + OFFSET];
+  __syncthreads();
+  *total += tile[threadIdx.x ^ 1][0];
+}
+void run(int* total, const int* in, int blocks) {
+${times(count, (index) => `  add<${index}><<<blocks, 32>>>(total, in);`)}
+}`;
 
 /** A register-tiled matrix product. */
 const product = (name: string): string => `template <int ROWS, int COLUMNS>

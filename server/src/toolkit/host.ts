@@ -35,6 +35,8 @@ const FOLDING_FLAGS = [
   "-fno-thread-jumps --param=max-jump-thread-duplication-stmts=0 -fno-tree-ch -fno-partial-inlining -fno-ipa-icf",
   // Kernel templates have lost their bodies, which is an error only by pedantry.
   "-fpermissive -w",
+  // These passes come after the dump, and the first takes quadratic time in a function with many launches.
+  "-fno-dse -fno-gcse -fno-schedule-insns -fno-schedule-insns2",
   "-g0 -fno-lto -fno-sanitize=all -fno-profile-arcs -fno-tree-vectorize -fno-tree-slp-vectorize",
 ].flatMap((line) => line.split(" "));
 
