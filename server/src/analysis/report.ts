@@ -1,5 +1,6 @@
 import { maxBlockThreads } from "../gpu/occupancy";
 import { relativePath } from "../project/paths";
+import { cached } from "../read/collections";
 import type { FileLine } from "../read/place";
 import type { Facts, Instance } from "../rules/facts";
 import { needsOf } from "../rules/launch/fit";
@@ -53,11 +54,7 @@ function reportFinding(finding: Finding, pathOf: PathStyle): ReportFinding {
 
 /** Paths are relative to `folder`, or absolute without one. */
 export function toReport(analyses: readonly Analysis[], folder?: string): Report {
-  const paths = new Map<string, string>();
-  const pathOf: PathStyle = (file) => {
-    if (!paths.has(file)) paths.set(file, folder === undefined ? file : relativePath(file, folder));
-    return paths.get(file) ?? file;
-  };
+  const pathOf: PathStyle = cached((file) => (folder === undefined ? file : relativePath(file, folder)));
   const targetFacts = analyses.flatMap(({ facts }) => facts).filter(({ isTarget }) => isTarget);
   return {
     schemaVersion: 1,

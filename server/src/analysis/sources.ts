@@ -1,21 +1,19 @@
 import { dirname, sep } from "node:path";
+import { cached } from "../read/collections";
 import { type FileLine, type Place, startOfLine } from "../read/place";
 import type { IncludedFile } from "../read/preprocessed";
-import { linePlace, type Source, toSource } from "../read/source/source";
+import { linePlace, toSource } from "../read/source/source";
 import type { Facts } from "../rules/facts";
 import { readSource } from "../toolkit/files";
 
 export type SourceReader = Facts["source"];
 
 /** Reads each file once, so that a check's places all refer to one text. `texts` go before the disk. */
-export function sourceReader(texts: ReadonlyMap<string, string>): SourceReader {
-  const sources = new Map<string, Source | undefined>();
-  return (file) => {
+export const sourceReader = (texts: ReadonlyMap<string, string>): SourceReader =>
+  cached((file) => {
     const text = texts.get(file);
-    if (!sources.has(file)) sources.set(file, text === undefined ? readSource(file) : toSource(file, text));
-    return sources.get(file);
-  };
-}
+    return text === undefined ? readSource(file) : toSource(file, text);
+  });
 
 export function placeOfLine(read: SourceReader, { file, line }: FileLine): Place {
   const source = read(file);

@@ -34,15 +34,6 @@ export function cached<Value>(compute: (key: string) => Value): (key: string) =>
   return (key) => values.get(key) ?? keptIn(values, copyOf(key), compute);
 }
 
-/** Computes at the first call. */
-export function lazy<Value>(compute: () => Value): () => Value {
-  let held: { value: Value } | undefined;
-  return () => {
-    held ??= { value: compute() };
-    return held.value;
-  };
-}
-
 export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
   const group = groups.get(key);
   if (group) group.push(item);

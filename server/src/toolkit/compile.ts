@@ -11,7 +11,7 @@ import type { Problem } from "../read/log/events";
 import { type Preprocessed, readPreprocessed } from "../read/preprocessed";
 import { FILE_DIRECTIVE } from "../read/ptx/module";
 import { cachedBench, cachedStage } from "./cache";
-import { hashOf, readSource } from "./files";
+import { hashOf, readText } from "./files";
 import { CheckFailure, type Job, type Transcript } from "./job";
 import type { Bench, Stage } from "./stage";
 import { toolFault } from "./tool-faults";
@@ -74,7 +74,7 @@ function holdPreprocessed({ folder, unit }: Stage): string {
  */
 const isWatchedHeader = (stage: Stage, problem: Problem): boolean =>
   problem.kind === "missing-header" &&
-  Boolean(problem.at && readSource(stage.realPath(problem.at.file))?.text.includes(problem.header));
+  Boolean(problem.at && readText(stage.realPath(problem.at.file))?.includes(problem.header));
 
 function readUnit(stage: Stage, text: string): Preprocessed {
   const { files, declarations } = readPreprocessed(text, stage.realPath);

@@ -1,5 +1,5 @@
 // What decides, at run time, whether a launch is reached.
-import { groupBy, lazy, memoize, reach } from "../collections";
+import { groupBy, memoize, reach } from "../collections";
 import { deviceTests } from "./device-values";
 import type { Block, HostFunction, Statement } from "./gimple";
 
@@ -76,14 +76,16 @@ function guardWithin(block: Block, testsDevice: (block: Block) => boolean): Guar
   return strongest(guards);
 }
 
+/** Only a launch under a branch needs them. */
+const deviceTestsOf = memoize(deviceTests);
+
 /** Gives a block's guard, counting those of its function's callers. */
 export function guardsOf(
   functions: HostFunction[],
   calls: Statement[],
   addressTaken: ReadonlySet<string>,
 ): (block: Block) => Guard {
-  const deviceTest = lazy(() => deviceTests(functions));
-  const testsDevice = (block: Block): boolean => deviceTest()(block);
+  const testsDevice = (block: Block): boolean => deviceTestsOf(functions)(block);
   const callsOf = groupBy(calls, ({ callee }) => callee);
   const entered = new Set<HostFunction>();
 

@@ -106,9 +106,9 @@ const kernelNames = (source: Source): number[] =>
   });
 
 /** The kernels that the text defines, whether or not they are compiled, but for those named on `skippedLines`. */
-export const writtenKernels = (source: Source, skippedLines?: Set<number>): (KernelSyntax & { name: string })[] =>
+export const writtenKernels = (source: Source, skippedLines: Set<number>): (KernelSyntax & { name: string })[] =>
   kernelNames(source).flatMap((index) => {
     const { text: name, start } = tokensOf(source)[index] as Token;
-    const definition = !skippedLines?.has(pointAt(source, start).line) && definitionAt(source, index);
+    const definition = !skippedLines.has(pointAt(source, start).line) && definitionAt(source, index);
     return definition ? { ...definition, name } : [];
   });
